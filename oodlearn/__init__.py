@@ -1,0 +1,53 @@
+"""Does data from somewhere else help on my task, how much, and how sure can I be?"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from oodlearn import datasets, learners, losses, plots, tasks, testing, theory, transfer
+    from oodlearn.engine import SweepError, sweep
+    from oodlearn.losses import Loss
+    from oodlearn.results import Results
+    from oodlearn.store import load
+    from oodlearn.tasks import Task
+
+__all__ = [
+    "Loss",
+    "Results",
+    "SweepError",
+    "Task",
+    "datasets",
+    "learners",
+    "load",
+    "losses",
+    "plots",
+    "sweep",
+    "tasks",
+    "testing",
+    "theory",
+    "transfer",
+]
+
+_HOMES = {
+    "Loss": "losses",
+    "Results": "results",
+    "SweepError": "engine",
+    "Task": "tasks",
+    "load": "store",
+    "sweep": "engine",
+}
+
+
+def __getattr__(name: str) -> Any:
+    # Names load on first use: the command line and the workers need only a few of them.
+    if name in _HOMES:
+        return getattr(import_module(f"oodlearn.{_HOMES[name]}"), name)
+    if name in __all__:
+        return import_module(f"oodlearn.{name}")
+    raise AttributeError(f"module 'oodlearn' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

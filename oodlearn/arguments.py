@@ -1,0 +1,50 @@
+"""Rules for arguments. A broken rule names the argument, its value and what would work."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Rule:
+    wording: str
+    allows: Callable[[Any], bool]
+
+    def __or__(self, other: "Rule") -> "Rule":
+        return Rule(f"{self.wording} or {other.wording}", lambda v: self.allows(v) or other.allows(v))
+
+    def check(self, **arguments: Any) -> None:
+        for name, value in arguments.items():
+            if not self.allows(value):
+                raise ValueError(f"{name} must be {self.wording}, not {value!r}.")
+
+
+def _number(wording: str, test: Callable[[Any], bool], kind: type = Real) -> Rule:
+    return Rule(wording, lambda v: isinstance(v, kind) and not isinstance(v, bool) and test(v))
+
+
+def whole(least: int) -> Rule:
+    return _number(f"a whole number of at least {least}", lambda v: v >= least, Integral)
+
+
+def one_of(*choices: Any) -> Rule:
+    return Rule(
+        " or ".join(map(repr, choices)),
+        lambda v: (v is None or isinstance(v, str | Real)) and v in choices,
+    )
+
+
+def listing(values: Iterable[Any], most: int = 30) -> str:
+    """Values as an error message shows them."""
+    shown = [repr(v.item() if hasattr(v, "item") else v) for v in values]
+    return ", ".join(shown[:most]) + (f" and {len(shown) - most} more" if shown[most:] else "")
+
+
+FINITE = _number("a finite number", lambda v: abs(v) < float("inf"))
+POSITIVE = _number("a finite number above 0", lambda v: 0 < v < float("inf"))
+NON_NEGATIVE = _number("a finite number of at least 0", lambda v: 0 <= v < float("inf"))
+SHARE = _number("a number above 0 and at most 1", lambda v: 0 < v <= 1)
+PROBABILITY = _number("a number between 0 and 1", lambda v: 0 < v < 1)
+FLAG = Rule("True or False", lambda v: v is not None and v in (True, False))
+NONE = one_of(None)

@@ -1,0 +1,51 @@
+"""An exponential that the compiler can vectorise, which it cannot do with the C library's."""
+
+import math
+
+import numpy as np
+
+from oodlearn.compiled import kernel
+from oodlearn.compiled.bits import as_float
+from oodlearn.samples import Array
+
+_SERIES = tuple(1 / math.factorial(k) for k in range(11, -1, -1))
+_LN2 = math.log(2)
+
+
+@kernel
+def exponentiate(values: Array) -> None:
+    """Replace each x of a flat array by eˣ, good to 13 digits. It saturates at |x| = 700."""
+    for i in range(len(values)):
+        x = min(max(values[i], -700.0), 700.0)
+        doublings = np.floor(x * (1 / _LN2) + 0.5)
+        rest = x - doublings * _LN2
+        series = 0.0
+        for coefficient in _SERIES:
+            series = series * rest + coefficient
+        values[i] = series * as_float((np.int64(np.int32(doublings)) + 1023) << 52)
+
+
+@kernel
+def softmax(scores: Array) -> None:
+    """Turn scores (outputs × rows) into probabilities, in place. A lone output is a log-odds."""
+    outputs, rows = scores.shape
+    flat = scores.reshape(-1)
+    if outputs == 1:
+        exponentiate(flat)
+        for i in range(rows):
+            flat[i] /= 1 + flat[i]
+        return
+    top, total = scores[0].copy(), np.zeros(rows)
+    for k in range(1, outputs):
+        for i in range(rows):
+            top[i] = max(top[i], scores[k, i])
+    for k in range(outputs):
+        for i in range(rows):
+            scores[k, i] -= top[i]
+    exponentiate(flat)
+    for k in range(outputs):
+        for i in range(rows):
+            total[i] += scores[k, i]
+    for k in range(outputs):
+        for i in range(rows):
+            scores[k, i] /= total[i]

@@ -1,0 +1,82 @@
+"""Logistic regression, binary and multinomial."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from oodlearn.arguments import FLAG, POSITIVE, one_of, whole
+from oodlearn.learners.base import (
+    CLASS_WEIGHT,
+    RANDOM_STATE,
+    Classifier,
+    class_weighted,
+    fitted_attribute,
+)
+from oodlearn.learners.linear import LinearLearner, LinearRule, in_row_space, indicators, is_wide
+from oodlearn.learners.logistic_solvers import design, newton, stochastic_descent
+from oodlearn.samples import Array, Rows
+
+
+class LogisticRegression(LinearLearner, Classifier):
+    """Minimises C·Σ wᵢ·cross-entropyᵢ + ½‖β‖². The intercept has no penalty.
+
+    `solver="newton"` stops when the scores are within about `tol` of the optimum's.
+    `solver="sgd"` makes `max_iter` passes of averaged stochastic gradient descent, or stops
+    when a pass moves no coefficient by more than `tol`.
+    """
+
+    _rules: ClassVar = {
+        "C": POSITIVE | one_of(np.inf),
+        "fit_intercept": FLAG,
+        "class_weight": CLASS_WEIGHT,
+        "solver": one_of("newton", "sgd"),
+        "tol": POSITIVE,
+        "max_iter": whole(1),
+        "random_state": RANDOM_STATE,
+    }
+    n_iter_ = fitted_attribute("steps")
+
+    def __init__(
+        self,
+        *,
+        C: float = 1.0,
+        fit_intercept: bool = True,
+        class_weight: Any = None,
+        solver: str = "newton",
+        tol: float = 1e-6,
+        max_iter: int = 100,
+        random_state: Any = None,
+    ) -> None:
+        self.C = C
+        self.fit_intercept = fit_intercept
+        self.class_weight = class_weight
+        self.solver = solver
+        self.tol = tol
+        self.max_iter = max_iter
+        self.random_state = random_state
+
+    def _train(self, rows: Rows, seed: int, start: Any) -> LinearRule:
+        rows = class_weighted(rows, self.class_weight)
+        if is_wide(rows):
+            return in_row_space(rows, lambda each: self._solve(each, seed))
+        # A start may change the answer unless the solver runs to a unique optimum.
+        converges = self.solver == "newton" and self.C < np.inf and self.max_iter >= 100
+        warm = converges and self.tol <= 1e-6 and isinstance(start, LinearRule)
+        return self._solve(rows, seed, start if warm else None)
+
+    def _solve(
+        self, rows: Rows, seed: int, start: LinearRule | None = None, offset: Array | None = None
+    ) -> LinearRule:
+        """The best rule to add to the logits `offset`."""
+        Y, weights = indicators(rows), rows.weights
+        Z, centre, penalty = design(rows.X, weights, 1 / self.C, bool(self.fit_intercept))
+        W = np.zeros((len(Y), len(Z)))
+        if start:
+            W[:, :-1], W[:, -1] = start.coef, start.intercept + start.coef @ centre
+        problem = Z, Y, weights, penalty, np.zeros(Y.shape) if offset is None else offset
+        if self.solver == "newton":
+            steps = newton(*problem, W, float(self.tol), self.max_iter)
+        else:
+            steps = stochastic_descent(*problem, W, float(self.tol), self.max_iter, self._seed(seed))
+        coef = W[:, :-1].copy()
+        return LinearRule(coef, W[:, -1] - coef @ centre, True, steps)

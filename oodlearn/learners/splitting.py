@@ -1,0 +1,276 @@
+"""Grow decision trees. Features are sorted once, and a node orders its rows by their ranks.
+
+A node sends x to `child`, or to `child + 1` if x[feature] exceeds `threshold`. A leaf is its own
+child. A split with a branch for each category is a chain of nodes that each test for one value,
+and ends in a leaf for values that the node never saw.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from oodlearn.compiled import kernel
+from oodlearn.compiled.bits import lowest_bit
+from oodlearn.compiled.random import random_below, random_key
+from oodlearn.samples import Array
+
+VARIANCE, GINI, ENTROPY, GAIN_RATIO = range(4)  # For two classes, Gini's index is a variance.
+
+
+class Columns(NamedTuple):
+    """Each is features × rows, but for the flags."""
+
+    values: Array  # Sorted.
+    order: Array  # The row at each rank.
+    rank: Array
+    categorical: Array
+
+
+class Limits(NamedTuple):
+    criterion: int
+    depth: int
+    split: int
+    leaf: int
+    features: int
+
+
+class Nodes(NamedTuple):
+    feature: Array
+    threshold: Array
+    child: Array
+    weight: Array
+    value: Array  # Nodes × classes: their shares. In regression, one column: the mean.
+
+
+@kernel
+def rank_columns(X: Array, order: Array) -> tuple[Array, Array, Array]:
+    values, rank = np.empty(order.shape), np.empty(order.shape, np.uint32)
+    for feature in range(len(order)):
+        for position in range(len(X)):
+            values[feature, position] = X[order[feature, position], feature]
+            rank[feature, order[feature, position]] = position
+    return values, order.astype(np.uint32), rank
+
+
+@kernel
+def _sort(rank: Array, feature: int, rows: Array, start: int, stop: int, bits: Array, out: Array) -> None:
+    """The ranks of a node's rows, rising: each marks a bit, and a second level marks the words."""
+    upper = (rank.shape[1] >> 6) + 1
+    for i in range(np.uint64(start), np.uint64(stop)):
+        position = np.int64(rank[feature, rows[i]])
+        bits[np.uint64(position >> 6)] |= 1 << (position & 63)
+        bits[np.uint64(upper + (position >> 12))] |= 1 << ((position >> 6) & 63)
+    count = 0
+    for top in range(upper, len(bits)):
+        words, bits[top] = bits[top], 0
+        while words:
+            word = ((top - upper) << 6) + lowest_bit(words)
+            marks, bits[np.uint64(word)] = bits[np.uint64(word)], 0
+            while marks:
+                out[np.uint64(count)] = (word << 6) + lowest_bit(marks)
+                marks &= marks - 1
+                count += 1
+            words &= words - 1
+
+
+@kernel
+def _x_log_x(x: float) -> float:
+    return x * np.log(x) if x > 1e-300 else 0.0
+
+
+@kernel
+def _term(x: float, criterion: int) -> float:
+    return x * x if criterion <= GINI else _x_log_x(x)
+
+
+@kernel
+def _purity(terms: float, weight: float, criterion: int) -> float:
+    """Minus a branch's impurity times its weight, up to a constant."""
+    return terms / max(weight, 1e-300) if criterion <= GINI else terms - _x_log_x(weight)
+
+
+@kernel
+def _cut_by_variance(
+    values: Array, order: Array, f: int, ranks: Array, size: int, y: Array, w: Array,
+    weight: float, mean: float, leaf: int,
+) -> tuple[float, int]:
+    """The greatest fall in squared error, and how many rows go left for it."""
+    best, cut, left, excess = -1.0, 0, 0.0, 0.0
+    for i in range(np.uint64(size - leaf)):
+        row = order[f, ranks[i]]
+        left += w[row]
+        excess += w[row] * (y[row] - mean)
+        gain = excess * excess / max(left * (weight - left), 1e-300)
+        allowed = (values[f, ranks[i]] < values[f, ranks[i + np.uint64(1)]]) & (np.int64(i) + 1 >= leaf)
+        gain = gain if allowed else -1.0
+        cut = np.int64(i) + 1 if gain > best else cut
+        best = max(best, gain)
+    return best * weight, cut
+
+
+@kernel
+def _cut_by_classes(
+    values: Array, order: Array, f: int, ranks: Array, size: int, slot: Array, w: Array,
+    weight: float, totals: Array, sums: Array, criterion: int, leaf: int,
+) -> tuple[float, int]:
+    best, cut, best_left, left, left_terms, right_terms = -np.inf, 0, 0.0, 0.0, 0.0, 0.0
+    for k in range(len(totals)):
+        sums[0, k], sums[1, k], sums[2, k] = 0.0, 0.0, _term(totals[k], criterion)
+        right_terms += sums[2, k]
+    unsplit = _purity(right_terms, weight, criterion)
+    for i in range(size - leaf):
+        row = order[f, ranks[i]]
+        k = slot[row]
+        left += w[row]
+        sums[0, k] += w[row]
+        on_left, on_right = _term(sums[0, k], criterion), _term(totals[k] - sums[0, k], criterion)
+        left_terms += on_left - sums[1, k]
+        right_terms += on_right - sums[2, k]
+        sums[1, k], sums[2, k] = on_left, on_right
+        if i + 1 >= leaf and values[f, ranks[i]] < values[f, ranks[i + 1]]:
+            purity = _purity(left_terms, left, criterion)
+            purity += _purity(right_terms, weight - left, criterion)
+            if purity > best:
+                best, cut, best_left = purity, i + 1, left
+    gain = max(best - unsplit, 0.0)
+    if criterion == GAIN_RATIO:
+        gain /= max(_x_log_x(weight) - _x_log_x(best_left) - _x_log_x(weight - best_left), 1e-300)
+    return gain, cut
+
+
+@kernel
+def _branch_by_value(
+    values: Array, order: Array, f: int, ranks: Array, size: int, slot: Array, y: Array, w: Array,
+    weight: float, totals: Array, sums: Array, criterion: int, leaf: int,
+) -> tuple[float, int]:
+    """The gain of a branch for each category, and 0 for the cut if one would be too small."""
+    gain, spread, branch, first, terms = 0.0, _x_log_x(weight), 0.0, 0, 0.0
+    for k in range(len(totals)):
+        sums[0, k] = 0.0
+        terms += _term(totals[k], criterion)
+    gain -= _purity(terms, weight, criterion)
+    for i in range(size):
+        row = order[f, ranks[i]]
+        sums[0, slot[row]] += w[row] * (y[row] if len(totals) == 1 else 1.0)
+        branch += w[row]
+        if i + 1 == size or values[f, ranks[i]] < values[f, ranks[i + 1]]:
+            if i + 1 - first < leaf:
+                return 0.0, 0
+            terms = 0.0
+            for k in range(len(totals)):
+                terms += _term(sums[0, k], criterion)
+                sums[0, k] = 0.0
+            gain += _purity(terms, branch, criterion)
+            spread -= _x_log_x(branch)
+            branch, first = 0.0, i + 1
+    if criterion == VARIANCE and len(totals) == 2:
+        gain /= 2  # Gini's index is twice the variance.
+    return max(gain, 0.0) / (max(spread, 1e-300) if criterion == GAIN_RATIO else 1.0), size
+
+
+@kernel
+def _summarise(
+    rows: Array, start: int, stop: int, slot: Array, y: Array, w: Array, totals: Array
+) -> tuple[float, bool]:
+    """Fill in the totals of a node. Returns its weight, and whether its labels differ."""
+    weight, mixed = 0.0, False
+    for k in range(len(totals)):
+        totals[k] = 0.0
+    for i in range(np.uint64(start), np.uint64(stop)):
+        row = rows[i]
+        weight += w[row]
+        totals[slot[row]] += w[row] * (y[row] if len(totals) == 1 else 1.0)
+        mixed |= y[row] != y[rows[start]]
+    return weight, mixed
+
+
+@kernel
+def _grow_tree(
+    columns: Columns, slot: Array, y: Array, w: Array, limits: Limits, key: int, nodes: Nodes, root: int
+) -> int:
+    """Grow one tree from node `root` on, and return the first node that it leaves unused."""
+    values, order, rank, categorical = columns
+    feature, threshold, child, weights, value = nodes
+    criterion, leaf = limits.criterion, limits.leaf
+    rows, count = np.empty(len(w), np.uint32), 0
+    for row in range(len(w)):
+        rows[count] = row
+        count += w[row] > 0
+    ranks, candidates = np.empty(count, np.uint32), np.arange(len(values))
+    best_ranks = np.empty(count, np.uint32)
+    bits = np.zeros((len(w) >> 6) + (len(w) >> 12) + 2, np.int64)
+    totals, sums = np.empty(value.shape[1]), np.empty((3, value.shape[1]))
+    pending, free, draws = [(root, 0, count, 0)], root + 1, 0
+    while pending:
+        node, start, stop, depth = pending.pop()
+        size = stop - start
+        weight, mixed = _summarise(rows, start, stop, slot, y, w, totals)
+        feature[node], threshold[node], child[node], weights[node] = 0, np.inf, node, weight
+        for k in range(len(totals)):
+            value[node, k] = totals[k] / weight
+        if not mixed or depth >= limits.depth or size < max(limits.split, 2 * leaf):
+            continue
+
+        best, chosen, cut, tried = -1.0, 0, 0, 0
+        for place in range(len(candidates)):
+            other = place + random_below(key, draws, len(candidates) - place)
+            f, draws = candidates[other], draws + 1
+            candidates[other], candidates[place] = candidates[place], f
+            _sort(rank, f, rows, start, stop, bits, ranks)
+            if values[f, ranks[0]] == values[f, ranks[size - 1]]:
+                continue
+            if categorical[f]:
+                gain, at = _branch_by_value(
+                    values, order, f, ranks, size, slot, y, w, weight, totals, sums, criterion, leaf
+                )
+            elif criterion == VARIANCE:
+                mean = totals[-1] / weight
+                gain, at = _cut_by_variance(values, order, f, ranks, size, y, w, weight, mean, leaf)
+            else:
+                gain, at = _cut_by_classes(
+                    values, order, f, ranks, size, slot, w, weight, totals, sums, criterion, leaf
+                )
+            if at and gain > best:
+                best, chosen, cut = gain, f, at
+                for i in range(size):
+                    best_ranks[i] = ranks[i]
+            tried += 1
+            if tried == limits.features or (size == 2 and cut):
+                break
+        if not cut:
+            continue
+
+        for i in range(size):
+            rows[start + i] = order[chosen, best_ranks[i]]
+        if not categorical[chosen]:
+            low, high = values[chosen, best_ranks[cut - 1]], values[chosen, best_ranks[cut]]
+            middle = low / 2 + high / 2
+            feature[node], threshold[node], child[node] = chosen, middle if middle < high else low, free
+            pending.append((free + 1, start + cut, stop, depth + 1))
+            pending.append((free, start, start + cut, depth + 1))
+            free += 2
+            continue
+        first = 0
+        for i in range(1, size + 1):
+            category = values[chosen, best_ranks[first]]
+            if i == size or values[chosen, best_ranks[i]] > category:
+                feature[node], threshold[node], child[node] = chosen, category, free
+                pending.append((free, start + first, start + i, depth + 1))
+                node, first, free = free + 1, i, free + 2
+                feature[node], threshold[node], child[node], weights[node] = 0, np.inf, node, 0.0
+                for k in range(len(totals)):
+                    value[node, k] = totals[k] / weight
+    return free
+
+
+@kernel
+def grow_trees(
+    columns: Columns, slot: Array, y: Array, weights: Array, limits: Limits, key: int, first: int,
+    nodes: Nodes,
+) -> Array:
+    """A tree for each row of `weights`. Returns their roots, then the number of nodes."""
+    roots = np.zeros(len(weights) + 1, np.int64)
+    for tree in range(len(weights)):
+        own_key = random_key(key, first + tree)
+        roots[tree + 1] = _grow_tree(columns, slot, y, weights[tree], limits, own_key, nodes, roots[tree])
+    return roots

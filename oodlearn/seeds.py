@@ -1,0 +1,30 @@
+"""Every random choice follows from what a trial is, never from when or where it ran."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Keys(NamedTuple):
+    """Independent seeds for the parts of one trial."""
+
+    target: int
+    source: int
+    test: int
+    learner: int
+    resample: int  # Shared by all trials on one resampled table; 0 on the task itself.
+
+
+def trial_keys(seed: int, trial: int, resample: int = 0) -> Keys:
+    target, source, test, learner = _keys(seed, (resample, trial), 4)
+    table = _keys(seed, (resample,), 1)[0] | 1 if resample else 0
+    return Keys(target, source, test, learner % 2**31, table)
+
+
+def generator(key: int, *path: int) -> np.random.Generator:
+    return np.random.default_rng(np.random.SeedSequence(key, spawn_key=path))
+
+
+def _keys(seed: int, path: tuple[int, ...], count: int) -> list[int]:
+    state = np.random.SeedSequence(seed, spawn_key=path).generate_state(count, np.uint64)
+    return [key >> 1 for key in state.tolist()]

@@ -1,0 +1,65 @@
+"""Decide from the labels and the losses whether a task has classes or numbers."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from oodlearn.arguments import listing
+from oodlearn.losses import Loss, as_losses
+from oodlearn.samples import Array
+
+MOST_CLASSES = 1000
+
+
+def as_labels(y: Any) -> Array:
+    """A flat array of plain numbers, booleans or text."""
+    labels = np.asarray(y)
+    if labels.ndim == 2 and labels.shape[1] == 1:
+        labels = labels[:, 0]
+    if labels.ndim != 1:
+        raise ValueError(f"y must hold one label a row, but has shape {labels.shape}.")
+    if labels.dtype.kind in "Of" and (gaps := pd.isna(labels)).any():
+        raise ValueError(f"y has no value in row {gaps.argmax()}. Leave such rows out.")
+    if labels.dtype.kind == "O":
+        labels = pd.Series(labels).infer_objects().to_numpy()
+    if labels.dtype.kind not in "biuf":
+        return labels.astype(str)
+    if np.isinf(labels).any():
+        raise ValueError(f"y is infinite in row {np.isinf(labels).argmax()}. Leave that row out.")
+    return labels
+
+
+def read_labels(labels: Array, loss: Any) -> tuple[tuple[Loss, ...], Array | None]:
+    """The losses, and the sorted classes or None for a regression."""
+    values = np.sort(pd.unique(labels)).astype(labels.dtype)
+    text = labels.dtype.kind == "U"
+    fractional = labels.dtype.kind == "f" and bool((values != values.round()).any())
+    surely_classes = text or len(values) <= 2
+    if loss is None and not surely_classes and not fractional:
+        raise ValueError(
+            f"The labels are {len(values)} whole numbers ({listing(values, 5)}), which may be "
+            "classes or amounts. Say which with loss='zero_one' or loss='squared'."
+        )
+    losses = as_losses(("zero_one" if surely_classes else "squared") if loss is None else loss)
+    kinds = {each.kind for each in losses}
+    if text and "numbers" in kinds:
+        raise ValueError(
+            f"Squared and absolute loss need numbers, but the labels are {listing(values, 5)}. "
+            "Use loss='zero_one'."
+        )
+    if "classes" not in kinds and ("numbers" in kinds or not surely_classes):
+        return losses, None
+    if len(values) > MOST_CLASSES or (fractional and not surely_classes):
+        raise ValueError(
+            f"The labels take {len(values):,} values ({listing(values, 3)}). Classes must be text "
+            f"or whole numbers, at most {MOST_CLASSES:,} of them; for amounts use loss='squared'."
+        )
+    if len(values) < 2:
+        raise ValueError(f"Every label is {listing(values)}; a classifier needs two classes.")
+    return losses, values
+
+
+def as_targets(labels: Array, classes: Array | None) -> Array:
+    """Labels as `Rows` holds them."""
+    return labels.astype(float) if classes is None else classes.searchsorted(labels)

@@ -1,0 +1,113 @@
+"""Draw a table's rows in random order, at a cost that does not grow with the table."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from oodlearn.compiled import kernel
+from oodlearn.compiled.random import random_below, random_key, shuffle
+from oodlearn.samples import Array
+
+FEWEST_TEST_ROWS = 10
+
+
+@dataclass(frozen=True)
+class Side:
+    """The target's or the sources' rows, unit by unit. A unit is a group, or else a single row.
+
+    Unit u holds rows `starts[u]` to `starts[u + 1]`. The side's units are `first` to `stop`, and
+    `strata` bounds the runs of units that are resampled among themselves.
+    """
+
+    starts: Array
+    first: int
+    stop: int
+    strata: Array
+
+    @property
+    def sizes(self) -> Array:
+        return np.diff(self.starts[self.first : self.stop + 1])
+
+    @property
+    def rows(self) -> slice:
+        return slice(self.starts[self.first], self.starts[self.stop])
+
+    def draw(self, count: int, key: int, resample: int = 0) -> Array:
+        """The first `count` rows of a shuffle of the units, or as many as there are."""
+        return _draw(self.starts, self.first, self.stop, self.strata, count, key, resample)
+
+
+@kernel
+def _table_for(entries: int) -> Array:
+    """An empty hash table of (key, value) pairs."""
+    size = 16
+    while size < 3 * entries:
+        size *= 2
+    return np.full((size, 2), -1, np.int64)
+
+
+@kernel
+def _slot(table: Array, key: int) -> int:
+    mask = len(table) - 1
+    slot = key & mask  # The keys are random rows or a rising run, so they need no mixing.
+    while table[slot, 0] != key and table[slot, 0] >= 0:
+        slot = (slot + 7919) & mask
+    return slot
+
+
+@kernel
+def _draw(
+    starts: Array, first: int, stop: int, strata: Array, count: int, key: int, resample: int
+) -> Array:
+    """Fisher–Yates that records only the places it has disturbed."""
+    rows, drawn = np.empty(count, np.int64), 0
+    moved = _table_for(min(count, stop - first))
+    for place in range(first, stop):
+        if drawn == count:
+            break
+        slot = _slot(moved, place)
+        displaced = moved[slot, 1] if moved[slot, 0] >= 0 else place
+        other = place + random_below(key, place - first, stop - place)
+        slot = _slot(moved, other)
+        unit = moved[slot, 1] if moved[slot, 0] >= 0 else other
+        moved[slot, 0], moved[slot, 1] = other, displaced
+        if resample:  # Each unit of a bootstrap resample is a hash away, so none is ever built.
+            stratum = 0
+            while strata[stratum + 1] <= unit:
+                stratum += 1
+            low = strata[stratum]
+            unit = low + random_below(resample, unit, strata[stratum + 1] - low)
+        if starts[unit + 1] - starts[unit] == 1:
+            rows[drawn] = starts[unit]
+            drawn += 1
+            continue
+        members = np.arange(starts[unit], starts[unit + 1])
+        shuffle(members, random_key(key, -1 - place))
+        for row in members[: count - drawn]:
+            rows[drawn] = row
+            drawn += 1
+    return rows[:drawn]
+
+
+@kernel
+def held_out(
+    trained: Array, candidates: Array, spare_from: int, sizes: Array, test_size: int
+) -> Array:
+    """For each n of `sizes`, mark the first candidate units not among the first n trained.
+
+    Candidates from `spare_from` on are used only to reach the fewest rows a test set may have.
+    """
+    first_use = _table_for(len(trained))
+    for position in range(len(trained) - 1, -1, -1):
+        slot = _slot(first_use, trained[position])
+        first_use[slot, 0], first_use[slot, 1] = trained[position], position
+    fair = np.zeros((len(sizes), len(candidates)), np.bool_)
+    taken = np.zeros(len(sizes), np.int64)
+    for j in range(len(candidates)):
+        used_at = first_use[_slot(first_use, candidates[j]), 1]
+        wanted = test_size if j < spare_from else min(test_size, FEWEST_TEST_ROWS)
+        for i in range(len(sizes)):
+            if taken[i] < wanted and not 0 <= used_at < sizes[i]:
+                fair[i, j] = True
+                taken[i] += 1
+    return fair

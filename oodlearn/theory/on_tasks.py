@@ -1,0 +1,93 @@
+"""Quantities of the theory that are measured on a task."""
+
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from oodlearn.arguments import whole
+from oodlearn.foreign import Fitted
+from oodlearn.hypothesis_classes import StepClass
+from oodlearn.samples import Rows, take
+from oodlearn.seeds import trial_keys
+from oodlearn.tasks import Classification, Task
+from oodlearn.training import prepare, train
+
+
+class Decomposition(NamedTuple):
+    """risk − bayes_risk = estimation + approximation."""
+
+    risk: float
+    bayes_risk: float
+    estimation: float
+    approximation: float
+
+
+def decompose(
+    hypothesis: Any, hypotheses: Any, task: Task, rows: int = 200_000, seed: int = 0
+) -> Decomposition:
+    """Split a hypothesis's excess risk on the target, under the task's first loss.
+
+    The estimation error is R(h) − R(h*) and the approximation error R(h*) − R*, where h* is the
+    best of `hypotheses`: a list, or a ready class such as `Stumps()`. A hypothesis is a function
+    of X or a fitted model. All risks are measured on the same `rows` fresh target rows.
+    """
+    whole(1).check(rows=rows)
+    bayes_risk = task.bayes_risk
+    if bayes_risk is None:
+        raise ValueError("decompose needs a task whose Bayes risk is known. Give it bayes_risk=.")
+    keys = trial_keys(seed, 0)
+    (holdout,) = task.draw_cell(0, 0, keys, test_size=rows).holdouts
+    measure = holdout.measures[0]
+
+    def risk(each: Any) -> float:
+        model = each if hasattr(each, "predict") else SimpleNamespace(predict=each)
+        outputs = getattr(Fitted(model, task.classes), measure.needs)(holdout.X)
+        return float(measure.risks(outputs[None], holdout.rows[0])[0])
+
+    if isinstance(hypotheses, StepClass):
+        hypotheses = [_best_of(hypotheses, task, holdout.X, rows, seed)]
+    own, best = risk(hypothesis), min(map(risk, hypotheses))
+    return Decomposition(own, bayes_risk, own - best, best - bayes_risk)
+
+
+def _best_of(hypotheses: StepClass, task: Task, X: Any, rows: int, seed: int) -> Any:
+    classes, target = task.classes, getattr(task.supply, "target", None)
+    if classes is None or len(classes) != 2:
+        raise ValueError(f"{hypotheses} needs a task with two classes. Give a list of hypotheses.")
+    if isinstance(target, Classification):  # A wrong label costs the gap between the two shares.
+        gap = np.diff(target.posterior(X))[:, 0]
+        best, _ = hypotheses.minimise(X, gap > 0, np.abs(gap) / len(X))
+    else:
+        sample = task.draw_cell(0, rows, trial_keys(seed, 1)).nest.rows
+        best, _ = hypotheses.minimise(sample.X, sample.y, np.full(rows, 1 / rows))
+    return lambda X: classes[best(X)]
+
+
+def estimate_divergence(task: Task, learner: Any = None, rows: int = 1000, seed: int = 0) -> float:
+    """2·(1 − 2·error) of a classifier that tells source inputs from target inputs.
+
+    It runs from 0 (alike) to 2 (told apart without fail). The error is the mean of the two sides',
+    cross-validated on up to `rows` rows of each. It stands in for the HΔH divergence, and is too
+    low where the learner misses a difference. Labels play no part, so a concept shift is unseen.
+    The default learner is a random forest.
+    """
+    from oodlearn.learners import RandomForestClassifier
+
+    whole(10).check(rows=rows)
+    most_m, most_n = task.supply.largest_sizes(False)
+    sample = task.draw_cell(min(rows, most_m), min(rows, most_n), trial_keys(seed, 0)).nest.rows
+    side = sample.is_target.astype(np.intp)
+    counts = np.bincount(side, minlength=2)
+    if counts.min() < 5:
+        raise ValueError("The divergence needs at least five training rows from each side.")
+    learner = prepare(RandomForestClassifier(min_samples_leaf=5) if learner is None else learner)
+    # Equally many rows of each side, so that no learner needs to take weights.
+    place = np.where(side, side.cumsum(), (1 - side).cumsum())
+    labelled = Rows(sample.X, side, np.arange(2), numeric=sample.numeric)
+    fold, wrong = sample.folds(5), np.zeros(len(side))
+    for held in (fold == k for k in np.unique(fold)):
+        hypothesis = train(learner, labelled.where(~held & (place <= counts.min())), seed)
+        wrong[held] = hypothesis.predict(take(sample.X, np.flatnonzero(held))) != side[held]
+    error = (np.bincount(side, wrong) / counts).mean()
+    return float(max(0.0, 2 * (1 - 2 * error)))
