@@ -10,12 +10,13 @@ if TYPE_CHECKING:
     from oodlearn.engine import SweepError, sweep
     from oodlearn.losses import Loss
     from oodlearn.results import Results
-    from oodlearn.store import load
+    from oodlearn.store import StoreError, load
     from oodlearn.tasks import Task
 
 __all__ = [
     "Loss",
     "Results",
+    "StoreError",
     "SweepError",
     "Task",
     "datasets",
@@ -33,6 +34,7 @@ __all__ = [
 _HOMES = {
     "Loss": "losses",
     "Results": "results",
+    "StoreError": "store",
     "SweepError": "engine",
     "Task": "tasks",
     "load": "store",

@@ -147,6 +147,20 @@ BY_NAME = {
 }
 
 
+def constant_risk(loss: Loss, y: Array, classes: Array | None) -> float | None:
+    """The risk of the best prediction that ignores the features, under a built-in loss."""
+    if not isinstance(loss, _BuiltIn):
+        return None
+    y = y[:: len(y) // 20_000 + 1]
+    if classes is None or loss.kind == "numbers":
+        values = y if classes is None else classes[y].astype(float)
+        guesses = np.array([np.mean(values), np.median(values)])
+    else:
+        counts = np.bincount(y, minlength=len(classes))
+        guesses = counts.argsort()[-5:] if loss.needs == "predict" else counts[None] / len(y)
+    return float(loss.risks(y, guesses[:, None].repeat(len(y), axis=1), classes).min())
+
+
 def as_losses(loss: Any) -> tuple[Loss, ...]:
     """What `loss=` accepts: a name, a function, a `Loss`, or a list of these."""
     losses = tuple(map(_as_loss, loss if isinstance(loss, list | tuple) else [loss]))

@@ -65,6 +65,9 @@ class Population:
     def target_labels(self) -> Array:
         return as_targets(self.pilots[0], self.classes)
 
+    def identity(self) -> dict[str, Any]:
+        return {"the sampler target": self.target, "the sampler source": self.sources}
+
     def sample(self, sampler: Sampler, rng: np.random.Generator, size: int) -> tuple[Array, Array]:
         drawn = sampler(rng, size)
         if not isinstance(drawn, tuple | list) or len(drawn) != 2:

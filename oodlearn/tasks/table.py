@@ -58,6 +58,13 @@ class Table:
     def target_labels(self) -> Array:
         return self.y[self.layout.target.rows]
 
+    def identity(self) -> dict[str, Any]:
+        return {
+            "the data (features)": self.X,
+            "the data (labels)": (self.y, self.classes),
+            "the data (domains and groups)": (self.domain, self.layout.unit, self.layout.grouped),
+        }
+
     def default_grid(self, balanced: bool) -> tuple[list[int], list[int]]:
         most_m, most_n = self.largest_sizes(balanced)
         top_m, top_n = min(most_m, 3000), min(most_n, len(self.target_labels()) // 2)

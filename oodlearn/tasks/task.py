@@ -37,6 +37,9 @@ class Supply(Protocol):
 
     def target_labels(self) -> Array: ...
 
+    def identity(self) -> dict[str, Any]:
+        """What decides the rows, under the names by which a store reports a change."""
+
 
 class Task:
     """A target distribution and the out-of-task sources that might help on it.
@@ -127,6 +130,11 @@ class Task:
     def bayes_risk(self) -> float | None:
         """The least possible risk under the first loss, where it is known."""
         return self.bayes_risks[self.losses[0].name]
+
+    def identity(self) -> dict[str, Any]:
+        """Everything that decides a fit's risk on this task."""
+        losses = [(loss.name, loss.needs, loss.function) for loss in self.losses]
+        return self.supply.identity() | {"the loss": losses}
 
     def check_sizes(self, m: int, n: int, balanced: bool) -> None:
         if balanced and self.classes is None:

@@ -1,0 +1,113 @@
+"""Check what a sweep is asked for, before any fit, and lay out a record for each task."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from oodlearn.arguments import listing, whole
+from oodlearn.foreign import check_learner_protocol, estimator_type
+from oodlearn.losses import constant_risk
+from oodlearn.records import LossFacts, Record, Runs, TaskFacts
+from oodlearn.samples import Array
+from oodlearn.tasks import Task
+from oodlearn.training import is_built_in
+
+MOST_RISKS = 500_000_000  # Fits times losses. Each takes nine bytes.
+
+
+def name_tasks(tasks: Any) -> dict[str, Task]:
+    named = _named(tasks if isinstance(tasks, Mapping) else {"task": tasks}, "task")
+    for task in named.values():
+        if not isinstance(task, Task):
+            raise TypeError(f"tasks must be a Task or a dict of them, not a {type(task).__name__}.")
+    return named
+
+
+def name_learners(learners: Any) -> dict[str, Any]:
+    if isinstance(learners, list | tuple):
+        raise TypeError("Give several learners as a dict, such as {'ridge': Ridge(), ...}.")
+    if not isinstance(learners, Mapping):
+        learners = {_default_name(learners): learners}
+    for learner in learners.values():
+        check_learner_protocol(learner)
+        if is_built_in(learner):
+            learner._check_parameters()
+    return _named(learners, "learner")
+
+
+def _default_name(learner: Any) -> str:
+    inner = getattr(learner, "learner", None) if is_built_in(learner) else None
+    return type(learner).__name__ + ("" if inner is None else f"({_default_name(inner)})")
+
+
+def _named(things: Mapping[Any, Any], what: str) -> dict[str, Any]:
+    named = {str(name): thing for name, thing in things.items()}
+    if not named or len(named) < len(things):
+        raise ValueError(f"A sweep needs one {what} or more, each with a name of its own.")
+    return named
+
+
+def check_suits(task: Task, name: str, learner: Any) -> None:
+    kind = estimator_type(learner)
+    for_classes = [loss.name for loss in task.losses if loss.kind == "classes"]
+    if kind == "regressor" and task.classes is not None:
+        if for_classes or task.classes.dtype.kind == "U":
+            raise ValueError(
+                f"{name!r} is a regressor, but the task has the classes {listing(task.classes, 5)}. "
+                "Use a classifier, or give numeric labels and loss='squared'."
+            )
+    elif kind == "classifier" and task.classes is None and (task.supply.target_labels() % 1).any():
+        raise ValueError(f"{name!r} is a classifier, but the labels are amounts. Use a regressor.")
+    needy = [loss.name for loss in task.losses if loss.needs == "probabilities"]
+    if needy and not hasattr(learner, "predict_proba"):
+        raise ValueError(
+            f"The {needy[0]} loss needs predict_proba, which {name!r} lacks. Choose another loss, "
+            "or wrap the learner in scikit-learn's CalibratedClassifierCV."
+        )
+
+
+def lay_out(
+    tasks: dict[str, Task], learners: list[str], m: Any, n: Any, runs: Runs, balanced: bool
+) -> dict[str, Record]:
+    given = [None if sizes is None else _sizes(sizes, name) for sizes, name in ((m, "m"), (n, "n"))]
+    plans, risks = {}, 0
+    for name, task in tasks.items():
+        try:
+            task.check_sizes(0, 0, balanced)
+            own_m, own_n = (
+                _sizes(task.supply.default_grid(balanced)[axis], "") if sizes is None else sizes
+                for axis, sizes in enumerate(given)
+            )
+            task.check_sizes(int(own_m[-1]), int(own_n[-1]), balanced)
+        except ValueError as error:
+            raise ValueError(f"Task {name!r}: {error}" if len(tasks) > 1 else str(error)) from None
+        units = task.supply.units
+        own_m, own_runs = np.union1d([0], own_m), Runs(runs.trials, runs.resamples * bool(units), units)
+        plans[name] = _facts(task), learners, own_m, own_n, own_runs
+        risks += len(learners) * len(task.losses) * len(own_m) * len(own_n) * len(own_runs)
+    if risks > MOST_RISKS:
+        raise ValueError(
+            f"This sweep would keep {risks:,} risks, and the limit is {MOST_RISKS:,}. "
+            "Use fewer trials, sizes or learners."
+        )
+    return {name: Record.empty(*plan) for name, plan in plans.items()}
+
+
+def _sizes(sizes: Any, name: str) -> Array:
+    listed = list(sizes) if isinstance(sizes, Iterable) and not isinstance(sizes, str) else [sizes]
+    if not listed:
+        raise ValueError(f"{name} needs at least one size, or None for a default grid.")
+    for size in listed:
+        whole(0).check(**{f"Each {name}": size})
+    return np.unique(np.array(listed, dtype=np.int64))
+
+
+def _facts(task: Task) -> TaskFacts:
+    supply, best = task.supply, task.bayes_risks
+    y = supply.target_labels()
+    losses = [
+        LossFacts(loss.name, loss.upper, best[loss.name], constant_risk(loss, y, task.classes))
+        for loss in task.losses
+    ]
+    return TaskFacts(str(supply), supply.notes, losses, supply.units, getattr(supply, "stage", None))

@@ -1,0 +1,103 @@
+"""Score one learner on the nested samples of one trial."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from oodlearn.holdouts import Holdout, Trial
+from oodlearn.hypotheses import Constant, Hypothesis
+from oodlearn.samples import Array, Rows, take
+from oodlearn.training import train, train_nest
+
+MOST_STACKED_OUTPUTS = 50_000_000
+
+
+class CellError(Exception):
+    """Its arguments are the m and n at which its cause was raised."""
+
+
+@dataclass
+class Scorer:
+    learner: Any  # From `prepare`.
+    kind: str | None  # "classifier" or "regressor", where the learner says.
+    before_fit: Callable[[int], None] | None
+
+    def score(self, trial: Trial, seed: int, risk: Array, fallback: Array) -> None:
+        """Fill in `risk` and `fallback`, which are loss × n × m."""
+        nest = trial.nest
+        if self.kind == "regressor" and nest.rows.classes is not None:
+            trial.nest = nest = replace(nest, rows=nest.rows.as_numbers())
+        done = self._score_together(trial, risk)
+        for i, n in enumerate(nest.n.tolist()):
+            for holdout in trial.holdouts:
+                for measure in holdout.measures:
+                    if measure.undefined and measure.undefined(holdout.rows[i]):
+                        fallback[measure.loss, i] = True
+            if all(done[i]):
+                continue
+            tests = [(each, take(each.X, each.rows[i])) for each in trial.holdouts]
+            hypothesis = None
+            for j, m in enumerate(nest.m.tolist()):
+                if done[i][j]:
+                    continue
+                try:
+                    hypothesis = self._train(nest.cell(m, n), seed, hypothesis)
+                    for holdout, X in tests:
+                        _measure(hypothesis, holdout, X, i, risk[:, i, j])
+                except Exception as error:
+                    raise CellError(m, n) from error
+                if isinstance(hypothesis, Constant):
+                    fallback[:, i, j] = True
+
+    def _score_together(self, trial: Trial, risk: Array) -> list[list[bool]]:
+        """Score the cells that the learner can share work between, and say which they are."""
+        nest, grid = trial.nest, risk.shape[1:]
+        outputs = risk[0].size * len(trial.holdouts[-1].X) * max(nest.rows.n_classes, 1)
+        possible = outputs <= MOST_STACKED_OUTPUTS and not self._classifies_numbers(nest.rows)
+        if not (possible and (stacked := train_nest(self.learner, nest))):
+            return [[False] * grid[1]] * grid[0]
+        for holdout in trial.holdouts:
+            by_need = stacked.hypothesis.outputs(holdout.X, {m.needs for m in holdout.measures})
+            for measure in holdout.measures:
+                cells = by_need[measure.needs]
+                for i, rows in enumerate(holdout.rows):
+                    own = cells[i * grid[1] : (i + 1) * grid[1]]
+                    own = own if isinstance(rows, slice) else own.take(rows, axis=1)
+                    risk[measure.loss, i] = measure.risks(own, rows)
+        return stacked.holds.tolist()
+
+    def _classifies_numbers(self, rows: Rows) -> bool:
+        return self.kind == "classifier" and rows.classes is None
+
+    def _train(self, rows: Rows, seed: int, start: Hypothesis | None) -> Hypothesis:
+        if self.before_fit:
+            self.before_fit(seed)
+        if self._classifies_numbers(rows) and len(rows):
+            values, y = np.unique(rows.y, return_inverse=True)
+            return _Valued(train(self.learner, replace(rows, y=y, classes=values), seed), values)
+        return train(self.learner, rows, seed, start)
+
+
+@dataclass
+class _Valued(Hypothesis):
+    """A classifier of whole numbers, scored as a regression."""
+
+    inner: Hypothesis
+    values: Array
+
+    def predict(self, X: Any) -> Array:
+        return self.values[self.inner.predict(X)]
+
+
+def _measure(hypothesis: Hypothesis, holdout: Holdout, X: Any, i: int, risk: Array) -> None:
+    by_need = hypothesis.outputs(X, {measure.needs for measure in holdout.measures})
+    guesses = isinstance(hypothesis, Constant) and hypothesis.is_chance
+    for measure in holdout.measures:
+        if guesses and measure.needs == "predict":  # Each row is given each class in turn.
+            turns = np.arange(len(hypothesis.counts))  # type: ignore[attr-defined]
+            outputs = (turns[:, None] + np.arange(len(X))) % len(turns)
+            risk[measure.loss] = measure.risks(outputs, holdout.rows[i]).mean()
+        else:
+            risk[measure.loss] = measure.risks(by_need[measure.needs][None], holdout.rows[i])[0]

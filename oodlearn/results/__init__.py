@@ -1,0 +1,5 @@
+"""Read a sweep: estimates with intervals, verdicts, and a summary in words."""
+
+from oodlearn.results.results import Results
+
+__all__ = ["Results"]

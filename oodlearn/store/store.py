@@ -1,0 +1,114 @@
+"""A store that a sweep is writing, and `load` to read one."""
+
+import os
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from oodlearn.arguments import listing
+from oodlearn.identity import fingerprint
+from oodlearn.records import Scores
+from oodlearn.results import Results
+from oodlearn.store.files import LOCK, MANIFEST, StoreError, read_parts, stored_names, write_part
+from oodlearn.store.manifest import Fingerprint, Manifest
+
+# Seconds of a worker's time that may wait in memory. It grows, so that parts stay few.
+FIRST_WAIT, LONGEST_WAIT = 0.5, 5.0
+
+
+def load(store: str | os.PathLike[str]) -> Results:
+    """All the results in a store, finished or not. It needs no task or learner, and runs no code."""
+    folder = Path(store).expanduser()
+    if not (folder / MANIFEST).is_file():
+        raise StoreError(f"{folder} is no store: it has no {MANIFEST}. Give a sweep's store= folder.")
+    manifest = Manifest.read(folder)
+    results = manifest.empty_results()
+    read_parts(folder, results.records)
+    results.missing = sum(manifest.count_missing(*each) for each in results.records.items())
+    return results
+
+
+class Store:
+    """Entering it takes the folder's lock, and fills `results` with the trials that it holds."""
+
+    def __init__(
+        self, folder: Any, results: Results, tasks: dict[str, Any], learners: dict[str, Any]
+    ) -> None:
+        self.folder, self.results = Path(folder).expanduser().absolute(), results
+        self.tasks, self.learners = tasks, learners
+        self.lock = FileLock(self.folder / LOCK, timeout=0)
+        self.waiting: list[Scores] = []
+        self.seconds, self.patience = 0.0, FIRST_WAIT
+
+    def __enter__(self) -> "Store":
+        self._check_folder()
+        self.fingerprints = self._fingerprints()
+        self.folder.mkdir(parents=True, exist_ok=True)
+        try:
+            self.lock.acquire()
+        except Timeout:
+            raise StoreError(
+                f"The store {self.folder} is in use by another sweep. Wait, or use another store."
+            ) from None
+        try:
+            self.manifest = self._manifest()
+            self.manifest.admit(self.results, self.fingerprints)
+            read_parts(self.folder, self.results.records)
+            self.manifest.write(self.folder)
+        except BaseException:
+            self.lock.release()
+            raise
+        return self
+
+    def add(self, scores: Scores, seconds: float) -> None:
+        self.waiting.append(scores)
+        self.seconds += seconds
+        if self.seconds >= self.patience:
+            self.patience = min(1.5 * self.patience, LONGEST_WAIT)
+            self._flush()
+
+    def __exit__(self, *stop: object) -> None:
+        try:
+            self._flush()
+            if (after := self._fingerprints()) != self.fingerprints:
+                for key, before in self.fingerprints.items():
+                    self.manifest.forget(*key, before, after[key])
+                self.manifest.write(self.folder)
+        finally:
+            self.lock.release()
+
+    def _flush(self) -> None:
+        blocks, self.waiting, self.seconds = self.waiting, [], 0.0
+        if blocks:
+            write_part(self.folder, blocks, self.results.records)
+
+    def _check_folder(self) -> None:
+        if self.folder.is_file():
+            raise StoreError(f"store must be a folder, and {self.folder} is a file.")
+        if self.folder.exists() and not (self.folder / MANIFEST).exists():
+            others = sorted(p.name for p in self.folder.iterdir() if not p.name.startswith("."))
+            if others:
+                raise StoreError(
+                    f"{self.folder} is no store: it has no {MANIFEST}, and holds "
+                    f"{listing(others, 3)}. Give a new or empty folder."
+                )
+
+    def _manifest(self) -> Manifest:
+        if (self.folder / MANIFEST).exists():
+            manifest = Manifest.read(self.folder)
+            manifest.keep_only(*stored_names(self.folder))
+            if manifest.sweeps:
+                return manifest
+        return Manifest(asdict(self.results.settings), self.results.versions)
+
+    def _fingerprints(self) -> dict[tuple[str, str], Fingerprint]:
+        from oodlearn.foreign import unfitted  # Reading a store needs no scikit-learn.
+
+        tasks = {("task", name): task.identity() for name, task in self.tasks.items()}
+        learners = {
+            ("learner", name): {"the parameters of learner": unfitted(learner)}
+            for name, learner in self.learners.items()
+        }
+        return {key: fingerprint(parts) for key, parts in (tasks | learners).items()}
