@@ -12,7 +12,9 @@ class Rule:
     allows: Callable[[Any], bool]
 
     def __or__(self, other: "Rule") -> "Rule":
-        return Rule(f"{self.wording} or {other.wording}", lambda v: self.allows(v) or other.allows(v))
+        return Rule(
+            f"{self.wording} or {other.wording}", lambda v: self.allows(v) or other.allows(v)
+        )
 
     def check(self, **arguments: Any) -> None:
         for name, value in arguments.items():

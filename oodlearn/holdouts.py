@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-import numpy as np
-
 from oodlearn.losses import Loss
-from oodlearn.samples import Array, Nest
+from oodlearn.samples import Array, Nest, take
 
 Index = Array | slice
 EVERY_ROW = slice(None)
@@ -19,18 +18,7 @@ class Measure:
 
     loss: int  # Its position among the task's losses.
     needs: str  # The method of `Hypothesis` that gives those outputs.
-    risks: Callable[[Array, Index], Array]
-    undefined: Callable[[Index], bool] | None = None  # Whether the risk is only a convention.
-
-    def on(self, rows: Index) -> "Measure":
-        """This measure, for a holdout that has been cut down to `rows`."""
-        undefined = self.undefined
-        return Measure(
-            self.loss,
-            self.needs,
-            lambda outputs, _: self.risks(outputs, rows),
-            (lambda _: undefined(rows)) if undefined else None,
-        )
+    risks: Callable[[Array, Array], Array]  # Of the labels and the outputs.
 
 
 @dataclass(slots=True)
@@ -38,8 +26,13 @@ class Holdout:
     """Inputs to predict on. `rows[i]` picks those that are fair for the nest's i-th n."""
 
     X: Any
+    y: Array  # Empty where a closed form needs no labels.
     rows: list[Index]
     measures: list[Measure]
+
+    def for_size(self, i: int) -> "Holdout":
+        """Only the rows of the nest's i-th n."""
+        return Holdout(take(self.X, self.rows[i]), self.y[self.rows[i]], [EVERY_ROW], self.measures)
 
 
 @dataclass(slots=True)
@@ -51,11 +44,6 @@ class Trial:
     at: tuple[slice, slice] = (EVERY_ROW, EVERY_ROW)
 
 
-def on_labels(position: int, loss: Loss, y: Array, classes: Array | None) -> Measure:
+def on_labels(position: int, loss: Loss, classes: Array | None) -> Measure:
     """The mean loss on labelled rows."""
-    return Measure(
-        position,
-        loss.needs,
-        lambda outputs, rows: loss.risks(y[rows], outputs, classes),
-        (lambda rows: bool(np.ptp(y[rows]) == 0)) if loss.needs == "scores" else None,
-    )
+    return Measure(position, loss.needs, partial(loss.risks, classes=classes))

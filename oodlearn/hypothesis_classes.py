@@ -54,7 +54,9 @@ class StepClass:
 
 def _cuts(values: Array) -> Array:
     middles = values[:-1] / 2 + values[1:] / 2
-    return np.concatenate([[-np.inf], np.where(middles < values[1:], middles, values[:-1]), [np.inf]])
+    return np.concatenate(
+        [[-np.inf], np.where(middles < values[1:], middles, values[:-1]), [np.inf]]
+    )
 
 
 def _best_steps(
@@ -73,7 +75,9 @@ def _best_steps(
     return Steps(feature, tuple(_cuts(values)[ends[:0:-1]].tolist()), labels), max(least[-1], 0.0)
 
 
-def _one_feature(feature: int, dim: int, labels: tuple[int, ...]) -> list[tuple[int, tuple[int, ...]]]:
+def _one_feature(
+    feature: int, dim: int, labels: tuple[int, ...]
+) -> list[tuple[int, tuple[int, ...]]]:
     whole(0).check(feature=feature)
     if feature >= dim:
         raise ValueError(f"feature={feature} is beyond the {dim} feature(s), which count from 0.")

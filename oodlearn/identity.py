@@ -27,9 +27,10 @@ import oodlearn
 
 # Raise this when a change to oodlearn gives other risks for the same sweep.
 REVISION = 1
+FILE = "the file of"
 DEEPEST_NAME = 6
 _LIBRARIES = "numpy", "scipy", "sklearn", "pandas", "numba", "joblib"
-_NOT_USERS = sysconfig.get_path("stdlib") + os.sep, str(Path(__file__).parent) + os.sep
+_NOT_USERS = sysconfig.get_path("stdlib") + os.sep, str(Path(__file__).parent) + os.sep, "<frozen"
 
 
 def library_versions() -> dict[str, str]:
@@ -53,7 +54,9 @@ def is_users(module: ModuleType | None) -> bool:
     space = getattr(module, "__dict__", {})
     if path := space.get("__file__"):
         return _is_users_file(path)
-    return module is None or (space.get("__spec__") is None and "." not in space.get("__name__", "."))
+    return module is None or (
+        space.get("__spec__") is None and "." not in space.get("__name__", ".")
+    )
 
 
 def _is_users_file(path: str) -> bool:
@@ -197,7 +200,7 @@ class _Walk:
         with suppress(ImportError, ValueError, OSError):
             spec = util.find_spec(module)
             if spec and spec.origin and spec.has_location and _is_users_file(spec.origin):
-                self.note(f"the code of {module}", Path(spec.origin).read_bytes())
+                self.note(f"{FILE} {module}", Path(spec.origin).read_bytes())
 
 
 def _within(name: str, key: Any) -> str:

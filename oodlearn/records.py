@@ -33,6 +33,7 @@ class TaskFacts:
     notes: list[str]
     losses: list[LossFacts]
     units: int | None  # The independent rows or groups of a table's target.
+    domains: list[str]  # The target's name and then the sources', where they have names.
     stage: list[int] | None  # In a sequence: its place from 0, the stages, and the rows of each.
 
 

@@ -66,6 +66,11 @@ class Rows:
         assert self.domain is not None
         return self.domain < 0
 
+    def sources(self) -> Array:
+        """The numbers of the sources that have rows here."""
+        assert self.domain is not None
+        return np.unique(self.domain[self.domain >= 0])
+
     def take(self, index: Array) -> "Rows":
         weight, domain, groups = (
             None if column is None else column[index]

@@ -36,7 +36,9 @@ def run_on_cluster(schedule: Schedule, collect: Callable[[Outcome], None], clien
                 running.add(client.submit(run_block, parcel, block, pure=False))
             with suppress(TimeoutError):
                 wait(running, timeout=1, return_when="FIRST_COMPLETED")
-            for future in sorted((f for f in running if f.done()), key=lambda f: f.status != "finished"):
+            for future in sorted(
+                (f for f in running if f.done()), key=lambda f: f.status != "finished"
+            ):
                 running.remove(future)
                 collect(future.result())
     except KilledWorker as error:

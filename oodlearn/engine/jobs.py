@@ -70,7 +70,9 @@ class Job:
                     break
         self._check_risks(block, risk[:done])
         by_run = (np.moveaxis(each[:done], 0, -1) for each in (risk, fallback))
-        scores = Scores(*self.names, self.m, self.n, block.resample[:done], block.trial[:done], *by_run)
+        scores = Scores(
+            *self.names, self.m, self.n, block.resample[:done], block.trial[:done], *by_run
+        )
         distinct = {(w.filename, w.lineno): (w.category, str(w.message)) for w in raised}
         return Outcome(block.job, scores, max(seconds - sum(compiling), 1e-6), distinct)
 
@@ -78,7 +80,9 @@ class Job:
         settings, supply = self.settings, self.task.supply
         keys = trial_keys(settings.seed, trial, resample)
         try:
-            drawn = supply.draw(self.m, self.n, keys, settings.balanced, settings.test_size, self._linear)
+            drawn = supply.draw(
+                self.m, self.n, keys, settings.balanced, settings.test_size, self._linear
+            )
             for part in drawn:
                 at = slice(None), *part.at
                 if self._lone_estimator:  # Between the steps of a composite, NaN may arise.
@@ -122,7 +126,9 @@ class Job:
 
     @cached_property
     def _scorer(self) -> Scorer:
-        seeds_itself = all(is_built_in(part) or _is_scikit_learn(part) for part in parts(self.learner))
+        seeds_itself = all(
+            is_built_in(part) or _is_scikit_learn(part) for part in parts(self.learner)
+        )
         before_fit = None if seeds_itself else _seed_global_generators
         return Scorer(prepare(self.learner), estimator_type(self.learner), before_fit)
 

@@ -76,14 +76,17 @@ def lay_out(
         try:
             task.check_sizes(0, 0, balanced)
             own_m, own_n = (
-                _sizes(task.supply.default_grid(balanced)[axis], "") if sizes is None else sizes
+                _sizes(task.default_grid(balanced)[axis], "") if sizes is None else sizes
                 for axis, sizes in enumerate(given)
             )
             task.check_sizes(int(own_m[-1]), int(own_n[-1]), balanced)
         except ValueError as error:
             raise ValueError(f"Task {name!r}: {error}" if len(tasks) > 1 else str(error)) from None
         units = task.supply.units
-        own_m, own_runs = np.union1d([0], own_m), Runs(runs.trials, runs.resamples * bool(units), units)
+        own_m, own_runs = (
+            np.union1d([0], own_m),
+            Runs(runs.trials, runs.resamples * bool(units), units),
+        )
         plans[name] = _facts(task), learners, own_m, own_n, own_runs
         risks += len(learners) * len(task.losses) * len(own_m) * len(own_n) * len(own_runs)
     if risks > MOST_RISKS:
@@ -110,4 +113,4 @@ def _facts(task: Task) -> TaskFacts:
         LossFacts(loss.name, loss.upper, best[loss.name], constant_risk(loss, y, task.classes))
         for loss in task.losses
     ]
-    return TaskFacts(str(supply), supply.notes, losses, supply.units, getattr(supply, "stage", None))
+    return TaskFacts(str(supply), supply.notes, losses, supply.units, supply.domains, task.stage)

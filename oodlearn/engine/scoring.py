@@ -8,7 +8,7 @@ import numpy as np
 
 from oodlearn.holdouts import Holdout, Trial
 from oodlearn.hypotheses import Constant, Hypothesis
-from oodlearn.samples import Array, Rows, take
+from oodlearn.samples import Array, Rows
 from oodlearn.training import train, train_nest
 
 MOST_STACKED_OUTPUTS = 50_000_000
@@ -33,19 +33,20 @@ class Scorer:
         for i, n in enumerate(nest.n.tolist()):
             for holdout in trial.holdouts:
                 for measure in holdout.measures:
-                    if measure.undefined and measure.undefined(holdout.rows[i]):
-                        fallback[measure.loss, i] = True
+                    ranks = measure.needs == "scores" and len(holdout.y)
+                    if ranks and np.ptp(holdout.y[holdout.rows[i]]) == 0:
+                        fallback[measure.loss, i] = True  # One class cannot be ranked.
             if all(done[i]):
                 continue
-            tests = [(each, take(each.X, each.rows[i])) for each in trial.holdouts]
+            tests = [holdout.for_size(i) for holdout in trial.holdouts]
             hypothesis = None
             for j, m in enumerate(nest.m.tolist()):
                 if done[i][j]:
                     continue
                 try:
                     hypothesis = self._train(nest.cell(m, n), seed, hypothesis)
-                    for holdout, X in tests:
-                        _measure(hypothesis, holdout, X, i, risk[:, i, j])
+                    for test in tests:
+                        _measure(hypothesis, test, risk[:, i, j])
                 except Exception as error:
                     raise CellError(m, n) from error
                 if isinstance(hypothesis, Constant):
@@ -65,7 +66,7 @@ class Scorer:
                 for i, rows in enumerate(holdout.rows):
                     own = cells[i * grid[1] : (i + 1) * grid[1]]
                     own = own if isinstance(rows, slice) else own.take(rows, axis=1)
-                    risk[measure.loss, i] = measure.risks(own, rows)
+                    risk[measure.loss, i] = measure.risks(holdout.y[rows], own)
         return stacked.holds.tolist()
 
     def _classifies_numbers(self, rows: Rows) -> bool:
@@ -91,13 +92,13 @@ class _Valued(Hypothesis):
         return self.values[self.inner.predict(X)]
 
 
-def _measure(hypothesis: Hypothesis, holdout: Holdout, X: Any, i: int, risk: Array) -> None:
-    by_need = hypothesis.outputs(X, {measure.needs for measure in holdout.measures})
+def _measure(hypothesis: Hypothesis, holdout: Holdout, risk: Array) -> None:
+    by_need = hypothesis.outputs(holdout.X, {measure.needs for measure in holdout.measures})
     guesses = isinstance(hypothesis, Constant) and hypothesis.is_chance
     for measure in holdout.measures:
         if guesses and measure.needs == "predict":  # Each row is given each class in turn.
             turns = np.arange(len(hypothesis.counts))  # type: ignore[attr-defined]
-            outputs = (turns[:, None] + np.arange(len(X))) % len(turns)
-            risk[measure.loss] = measure.risks(outputs, holdout.rows[i]).mean()
+            outputs = (turns[:, None] + np.arange(len(holdout.X))) % len(turns)
+            risk[measure.loss] = measure.risks(holdout.y, outputs).mean()
         else:
-            risk[measure.loss] = measure.risks(by_need[measure.needs][None], holdout.rows[i])[0]
+            risk[measure.loss] = measure.risks(holdout.y, by_need[measure.needs][None])[0]

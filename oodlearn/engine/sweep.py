@@ -74,7 +74,11 @@ def sweep(
 
     try:
         with ExitStack() as stack:
-            kept = None if store is None else stack.enter_context(Store(store, results, tasks, learners))
+            kept = (
+                None
+                if store is None
+                else stack.enter_context(Store(store, results, tasks, learners))
+            )
             schedule = _schedule(records, tasks, learners, settings)
             collect = stack.enter_context(_Collector(results, schedule, kept, progress))
             if executor is None:
@@ -101,7 +105,14 @@ def _schedule(
     for task, record in records.items():
         for learner, done in zip(record.learners, record.done, strict=True):
             for n, m, runs in rectangles(~done):
-                job = Job((task, learner), tasks[task], learners[learner], record.m[m], record.n[n], settings)
+                job = Job(
+                    (task, learner),
+                    tasks[task],
+                    learners[learner],
+                    record.m[m],
+                    record.n[n],
+                    settings,
+                )
                 schedule.add(job, record.runs, runs)
     return schedule
 
@@ -109,7 +120,9 @@ def _schedule(
 class _Collector:
     """Takes each finished block to the results, the store and the progress bar."""
 
-    def __init__(self, results: Results, schedule: Schedule, store: Store | None, progress: bool) -> None:
+    def __init__(
+        self, results: Results, schedule: Schedule, store: Store | None, progress: bool
+    ) -> None:
         self.results, self.schedule, self.store = results, schedule, store
         self.warned: set[Any] = set()
         results.missing = schedule.fits_left

@@ -125,7 +125,9 @@ def _forward(parameters: Array, shape: Shape, Z: Array) -> tuple[Array, Array, A
     windows = np.dot(filters, Z.T).reshape(-1, shape.pool, rows)
     _activate(windows.reshape(-1), shape.activation)
     hidden = _pool(windows)
-    raw = np.dot(weights, hidden) if shape.outputs > 1 else np.dot(weights[0], hidden).reshape(1, -1)
+    raw = (
+        np.dot(weights, hidden) if shape.outputs > 1 else np.dot(weights[0], hidden).reshape(1, -1)
+    )
     for k in range(shape.outputs):
         for i in range(rows):
             raw[k, i] += biases[k]
@@ -165,7 +167,13 @@ def _output_errors(raw: Array, Y: Array, w: Array, rows: Array, classifies: bool
 
 @kernel
 def backward(
-    parameters: Array, shape: Shape, X: Array, Y: Array, w: Array, rows: Array, alpha: float,
+    parameters: Array,
+    shape: Shape,
+    X: Array,
+    Y: Array,
+    w: Array,
+    rows: Array,
+    alpha: float,
     gradient: Array,
 ) -> float:
     """The batch's summed loss plus ½·alpha·‖weights‖². Its gradient goes into `gradient`."""
@@ -210,7 +218,9 @@ def adam(
             rows, weight = order[first : first + schedule.batch], 0.0
             for row in rows:
                 weight += w[row]
-            losses[epoch] += backward(parameters, shape, X, Y, w, rows, schedule.alpha, gradient) / total
+            losses[epoch] += (
+                backward(parameters, shape, X, Y, w, rows, schedule.alpha, gradient) / total
+            )
             decay, slow_decay = 0.9 * decay, 0.999 * slow_decay
             rate, share = schedule.rate * np.sqrt(1 - slow_decay) / (1 - decay), 1 / weight
             for j in range(len(parameters)):

@@ -17,7 +17,9 @@ from oodlearn.theory.bounds import finite_class_bound, vc_bound
 
 
 def _list_of(wording: str, allows: Callable[[Any], bool]) -> Rule:
-    return Rule(wording, lambda v: isinstance(v, list | tuple) and len(v) > 0 and all(map(allows, v)))
+    return Rule(
+        wording, lambda v: isinstance(v, list | tuple) and len(v) > 0 and all(map(allows, v))
+    )
 
 
 _HYPOTHESES = _list_of("a list of functions of X", callable) | Rule(

@@ -65,6 +65,22 @@ class Grove(Averaging):
             for first in range(0, len(roots), step):
                 yield nodes, _descend(X, *nodes[:3], roots[first : first + step], categorical)
 
+    def recount(self, voters: Rows, ballots: Array) -> None:
+        """Give each leaf the class shares of the voters in it, or equal shares if it has none.
+
+        `ballots` is trees × voters: the weight of each in each tree.
+        """
+        for nodes, _ in self.batches:
+            nodes.value[:] = 0
+        first = 0
+        for nodes, leaves in self.leaves(voters.X):
+            places = leaves.astype(np.intp) * voters.n_classes + voters.y
+            own, first = ballots[first : first + len(leaves)], first + len(leaves)
+            nodes.value.flat += np.bincount(places.ravel(), own.ravel(), nodes.value.size)
+        for nodes, _ in self.batches:
+            nodes.value[nodes.value.sum(axis=1) == 0] = 1
+            nodes.value[:] /= nodes.value.sum(axis=1, keepdims=True)
+
     def means(self, X: Array) -> Array:
         total = np.zeros((len(X), self.batches[0][0].value.shape[1]))
         for nodes, leaves in self.leaves(X):
@@ -74,7 +90,12 @@ class Grove(Averaging):
 
 @kernel
 def _descend(
-    X: Array, feature: Array, threshold: Array, child: Array, roots: Array, categorical: Array | None
+    X: Array,
+    feature: Array,
+    threshold: Array,
+    child: Array,
+    roots: Array,
+    categorical: Array | None,
 ) -> Array:
     leaves = np.empty((len(roots), len(X)), np.uint32)
     for tree in range(len(roots)):

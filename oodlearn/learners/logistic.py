@@ -60,7 +60,7 @@ class LogisticRegression(LinearLearner, Classifier):
         if is_wide(rows):
             return in_row_space(rows, lambda each: self._solve(each, seed))
         # A start may change the answer unless the solver runs to a unique optimum.
-        converges = self.solver == "newton" and self.C < np.inf and self.max_iter >= 100
+        converges = self.solver == "newton" and np.inf > self.C and self.max_iter >= 100
         warm = converges and self.tol <= 1e-6 and isinstance(start, LinearRule)
         return self._solve(rows, seed, start if warm else None)
 
@@ -77,6 +77,8 @@ class LogisticRegression(LinearLearner, Classifier):
         if self.solver == "newton":
             steps = newton(*problem, W, float(self.tol), self.max_iter)
         else:
-            steps = stochastic_descent(*problem, W, float(self.tol), self.max_iter, self._seed(seed))
+            steps = stochastic_descent(
+                *problem, W, float(self.tol), self.max_iter, self._seed(seed)
+            )
         coef = W[:, :-1].copy()
         return LinearRule(coef, W[:, -1] - coef @ centre, True, steps)

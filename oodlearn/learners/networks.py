@@ -97,7 +97,9 @@ class NetworkLearner(Learner):
         return replace(network, parameters=parameters, losses=losses)
 
 
-def _glorot(rows: Rows, patches: Array, pool: int, filters: int, activation: int, seed: int) -> Network:
+def _glorot(
+    rows: Rows, patches: Array, pool: int, filters: int, activation: int, seed: int
+) -> Network:
     """A network with uniform weights, of the widths that scikit-learn starts from."""
     outputs, classifies = rows.n_classes if rows.n_classes > 2 else 1, rows.n_classes > 0
     inputs, units = patches.shape[1], filters * len(patches) // pool

@@ -22,7 +22,12 @@ class Oversampled(Wrapper):
     _rules: ClassVar = {"borderline": FLAG, "k_neighbors": whole(1), "random_state": RANDOM_STATE}
 
     def __init__(
-        self, learner: Any, borderline: bool = False, *, k_neighbors: int = 5, random_state: Any = None
+        self,
+        learner: Any,
+        borderline: bool = False,
+        *,
+        k_neighbors: int = 5,
+        random_state: Any = None,
     ) -> None:
         self.learner = learner
         self.borderline = borderline

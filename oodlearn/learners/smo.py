@@ -49,7 +49,9 @@ def solve(
         moved, budget = beta[active], min(100 * len(active) + 1000, most_steps - steps)
         slack = max(tol, (top - bottom) / 10)
         box = low[active], high[active]
-        steps += max(1, _optimise(X[active], moved, residual[active], *box, similarity, slack, budget))
+        steps += max(
+            1, _optimise(X[active], moved, residual[active], *box, similarity, slack, budget)
+        )
         changed = moved != beta[active]
         change = (moved - beta[active])[None, changed]
         residual -= expand(X, X[active[changed]], change, similarity)[0]
@@ -150,7 +152,13 @@ def _partner(
 
 @kernel
 def _optimise(
-    X: Array, beta: Array, residual: Array, low: Array, high: Array, similarity: Kernel, tol: float,
+    X: Array,
+    beta: Array,
+    residual: Array,
+    low: Array,
+    high: Array,
+    similarity: Kernel,
+    tol: float,
     budget: int,
 ) -> int:
     size = len(X)

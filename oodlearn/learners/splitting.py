@@ -53,7 +53,9 @@ def rank_columns(X: Array, order: Array) -> tuple[Array, Array, Array]:
 
 
 @kernel
-def _sort(rank: Array, feature: int, rows: Array, start: int, stop: int, bits: Array, out: Array) -> None:
+def _sort(
+    rank: Array, feature: int, rows: Array, start: int, stop: int, bits: Array, out: Array
+) -> None:
     """The ranks of a node's rows, rising: each marks a bit, and a second level marks the words."""
     upper = (rank.shape[1] >> 6) + 1
     for i in range(np.uint64(start), np.uint64(stop)):
@@ -91,8 +93,16 @@ def _purity(terms: float, weight: float, criterion: int) -> float:
 
 @kernel
 def _cut_by_variance(
-    values: Array, order: Array, f: int, ranks: Array, size: int, y: Array, w: Array,
-    weight: float, mean: float, leaf: int,
+    values: Array,
+    order: Array,
+    f: int,
+    ranks: Array,
+    size: int,
+    y: Array,
+    w: Array,
+    weight: float,
+    mean: float,
+    leaf: int,
 ) -> tuple[float, int]:
     """The greatest fall in squared error, and how many rows go left for it."""
     best, cut, left, excess = -1.0, 0, 0.0, 0.0
@@ -101,7 +111,9 @@ def _cut_by_variance(
         left += w[row]
         excess += w[row] * (y[row] - mean)
         gain = excess * excess / max(left * (weight - left), 1e-300)
-        allowed = (values[f, ranks[i]] < values[f, ranks[i + np.uint64(1)]]) & (np.int64(i) + 1 >= leaf)
+        allowed = (values[f, ranks[i]] < values[f, ranks[i + np.uint64(1)]]) & (
+            np.int64(i) + 1 >= leaf
+        )
         gain = gain if allowed else -1.0
         cut = np.int64(i) + 1 if gain > best else cut
         best = max(best, gain)
@@ -110,8 +122,18 @@ def _cut_by_variance(
 
 @kernel
 def _cut_by_classes(
-    values: Array, order: Array, f: int, ranks: Array, size: int, slot: Array, w: Array,
-    weight: float, totals: Array, sums: Array, criterion: int, leaf: int,
+    values: Array,
+    order: Array,
+    f: int,
+    ranks: Array,
+    size: int,
+    slot: Array,
+    w: Array,
+    weight: float,
+    totals: Array,
+    sums: Array,
+    criterion: int,
+    leaf: int,
 ) -> tuple[float, int]:
     best, cut, best_left, left, left_terms, right_terms = -np.inf, 0, 0.0, 0.0, 0.0, 0.0
     for k in range(len(totals)):
@@ -140,8 +162,19 @@ def _cut_by_classes(
 
 @kernel
 def _branch_by_value(
-    values: Array, order: Array, f: int, ranks: Array, size: int, slot: Array, y: Array, w: Array,
-    weight: float, totals: Array, sums: Array, criterion: int, leaf: int,
+    values: Array,
+    order: Array,
+    f: int,
+    ranks: Array,
+    size: int,
+    slot: Array,
+    y: Array,
+    w: Array,
+    weight: float,
+    totals: Array,
+    sums: Array,
+    criterion: int,
+    leaf: int,
 ) -> tuple[float, int]:
     """The gain of a branch for each category, and 0 for the cut if one would be too small."""
     gain, spread, branch, first, terms = 0.0, _x_log_x(weight), 0.0, 0, 0.0
@@ -186,7 +219,14 @@ def _summarise(
 
 @kernel
 def _grow_tree(
-    columns: Columns, slot: Array, y: Array, w: Array, limits: Limits, key: int, nodes: Nodes, root: int
+    columns: Columns,
+    slot: Array,
+    y: Array,
+    w: Array,
+    limits: Limits,
+    key: int,
+    nodes: Nodes,
+    root: int,
 ) -> int:
     """Grow one tree from node `root` on, and return the first node that it leaves unused."""
     values, order, rank, categorical = columns
@@ -245,7 +285,11 @@ def _grow_tree(
         if not categorical[chosen]:
             low, high = values[chosen, best_ranks[cut - 1]], values[chosen, best_ranks[cut]]
             middle = low / 2 + high / 2
-            feature[node], threshold[node], child[node] = chosen, middle if middle < high else low, free
+            feature[node], threshold[node], child[node] = (
+                chosen,
+                middle if middle < high else low,
+                free,
+            )
             pending.append((free + 1, start + cut, stop, depth + 1))
             pending.append((free, start, start + cut, depth + 1))
             free += 2
@@ -265,12 +309,20 @@ def _grow_tree(
 
 @kernel
 def grow_trees(
-    columns: Columns, slot: Array, y: Array, weights: Array, limits: Limits, key: int, first: int,
+    columns: Columns,
+    slot: Array,
+    y: Array,
+    weights: Array,
+    limits: Limits,
+    key: int,
+    first: int,
     nodes: Nodes,
 ) -> Array:
     """A tree for each row of `weights`. Returns their roots, then the number of nodes."""
     roots = np.zeros(len(weights) + 1, np.int64)
     for tree in range(len(weights)):
         own_key = random_key(key, first + tree)
-        roots[tree + 1] = _grow_tree(columns, slot, y, weights[tree], limits, own_key, nodes, roots[tree])
+        roots[tree + 1] = _grow_tree(
+            columns, slot, y, weights[tree], limits, own_key, nodes, roots[tree]
+        )
     return roots

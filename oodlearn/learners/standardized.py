@@ -38,7 +38,9 @@ class Standardized(Wrapper):
     def _train(self, rows: Rows, seed: int, start: Any) -> Hypothesis:
         scaler = Scaler.of(rows)
         start = start.inner if isinstance(start, Transformed) else None
-        return transformed(train(self._inner, rows.with_features(scaler(rows.X)), seed, start), scaler)
+        return transformed(
+            train(self._inner, rows.with_features(scaler(rows.X)), seed, start), scaler
+        )
 
     def _train_nest(self, nest: Nest, standardize: bool = False) -> Stacked | None:
         return self._inner._train_nest(nest, True) if is_built_in(self._inner) else None

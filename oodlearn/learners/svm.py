@@ -147,7 +147,10 @@ class SVC(Classifier):
             pair, split = np.concatenate([members[first], members[second]]), len(members[first])
             y = np.where(np.arange(len(pair)) < split, 1.0, -1.0)
             beta, intercept, taken = self._solve(X[pair], y, cost[pair], similarity)
-            dual[second - 1, members[first]], dual[first, members[second]] = beta[:split], beta[split:]
+            dual[second - 1, members[first]], dual[first, members[second]] = (
+                beta[:split],
+                beta[split:],
+            )
             intercepts.append(intercept)
             steps.append(taken)
         by_class = np.concatenate(members)
@@ -168,7 +171,7 @@ class SVC(Classifier):
     def _solve(
         self, X: Array, y: Array, cost: Array, similarity: smo.Kernel
     ) -> tuple[Array, float, int]:
-        if self.C == np.inf and not _separates(X, y, similarity):
+        if np.inf == self.C and not _separates(X, y, similarity):
             raise ValueError(
                 f"The classes do not separate under the {self.kernel} kernel, so there is no hard "
                 "margin. Give C a finite value."

@@ -143,7 +143,9 @@ class _DecisionTree(TreeLearner):
 
     def _branches(self, nodes: Any, node: int) -> Iterator[tuple[str, int]]:
         feature, child = int(nodes.feature[node]), int(nodes.child[node])
-        name = self.feature_names_in_[feature] if hasattr(self, "feature_names_in_") else f"x{feature}"
+        name = (
+            self.feature_names_in_[feature] if hasattr(self, "feature_names_in_") else f"x{feature}"
+        )
         if feature not in self.categories_:
             yield f"{name} <= {nodes.threshold[node]:.6g}", child
             yield f"{name} > {nodes.threshold[node]:.6g}", child + 1

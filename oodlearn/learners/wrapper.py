@@ -15,11 +15,46 @@ from oodlearn.samples import Array
 from oodlearn.training import is_built_in, prepare, train
 
 
-class Wrapper(MetaEstimatorMixin, Learner):
+class DomainLearner(Learner):
+    """A learner whose `fit` can be told which rows are the target's."""
+
+    _wraps = True
+
+    @property
+    def _needs_domain(self) -> bool:
+        return True
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, sample_domain: Any = None) -> Self:
+        """Learn from the rows. `sample_domain` is negative on the target's and counts sources."""
+        rows = self._read_rows(X, y, sample_weight, self._read_domain(sample_domain))
+        rows.numeric = isinstance(rows.X, np.ndarray) and not self._keeps_untouched(X)
+        self.hypothesis_ = train(unfitted(self), rows, fresh_seed())
+        return self
+
+    def _keeps_untouched(self, X: Any) -> bool:
+        return False
+
+    def _read_domain(self, sample_domain: Any) -> Array | None:
+        if sample_domain is None:
+            if self._needs_domain:
+                raise ValueError(
+                    f"{type(self).__name__} needs fit(X, y, sample_domain=...): an integer a row, "
+                    "negative for the target and 0, 1, … for the sources."
+                )
+            return None
+        domain = np.asarray(sample_domain)
+        if domain.ndim != 1 or domain.dtype.kind not in "iuf" or (domain % 1).any():
+            raise ValueError(
+                "sample_domain must hold an integer a row: negative for the target and 0, 1, … "
+                f"for the sources, not {domain.dtype} values of shape {domain.shape}."
+            )
+        return domain.astype(np.int64)
+
+
+class Wrapper(MetaEstimatorMixin, DomainLearner):
     """A subclass trains `_inner` in its `_train`. It is a classifier if its learner is one."""
 
     learner: Any
-    _wraps = True
 
     @cached_property
     def _inner(self) -> Any:
@@ -43,13 +78,6 @@ class Wrapper(MetaEstimatorMixin, Learner):
         if is_built_in(self.learner):
             self.learner._check_parameters()
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, sample_domain: Any = None) -> Self:
-        """Learn from the rows. `sample_domain` is negative on the target's and counts sources."""
-        rows = self._read_rows(X, y, sample_weight, self._read_domain(sample_domain))
-        rows.numeric = isinstance(rows.X, np.ndarray) and not self._keeps_untouched(X)
-        self.hypothesis_ = train(unfitted(self), rows, fresh_seed())
-        return self
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         if self._kind == "classifier":
@@ -60,7 +88,9 @@ class Wrapper(MetaEstimatorMixin, Learner):
         """Whether the wrapped learner is the one to judge these features."""
         if not self._passes_features:
             return False
-        has_text = isinstance(X, pd.DataFrame) and X.select_dtypes(["number", bool]).shape != X.shape
+        has_text = (
+            isinstance(X, pd.DataFrame) and X.select_dtypes(["number", bool]).shape != X.shape
+        )
         return has_text or not is_built_in(self.learner) or self.learner._passes_features
 
     def _read_features(self, X: Any, reset: bool) -> Any:
@@ -68,20 +98,6 @@ class Wrapper(MetaEstimatorMixin, Learner):
             return super()._read_features(X, reset)
         if isinstance(X, pd.DataFrame):
             return validate_data(self, X, reset=reset, skip_check_array=True)
-        return validate_data(self, X, reset=reset, dtype=None, ensure_all_finite=False, allow_nd=True)
-
-    def _read_domain(self, sample_domain: Any) -> Array | None:
-        if sample_domain is None:
-            if self._needs_domain:
-                raise ValueError(
-                    f"{type(self).__name__} needs fit(X, y, sample_domain=...): an integer a row, "
-                    "negative for the target and 0, 1, … for the sources."
-                )
-            return None
-        domain = np.asarray(sample_domain)
-        if domain.ndim != 1 or domain.dtype.kind not in "iuf" or (domain % 1).any():
-            raise ValueError(
-                "sample_domain must hold an integer a row: negative for the target and 0, 1, … "
-                f"for the sources, not {domain.dtype} values of shape {domain.shape}."
-            )
-        return domain.astype(np.int64)
+        return validate_data(
+            self, X, reset=reset, dtype=None, ensure_all_finite=False, allow_nd=True
+        )

@@ -81,7 +81,11 @@ class Curves:
     def tally(self, epsilon: float) -> dict[str, Array]:
         risks, _ = self.record.runs.split(self.risks)
         gains, margin = risks[:, :1] - risks, epsilon + TIE
-        outcomes = {"better": gains > margin, "tied": abs(gains) <= margin, "worse": gains < -margin}
+        outcomes = {
+            "better": gains > margin,
+            "tied": abs(gains) <= margin,
+            "worse": gains < -margin,
+        }
         return {name: happened.sum(axis=-1) for name, happened in outcomes.items()}
 
     def strong(self, limit: float, confidence: float) -> Interval:

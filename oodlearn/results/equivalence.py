@@ -33,7 +33,7 @@ def _crossing(efficiencies: Array, sizes: Array) -> float:
         return np.nan
     sizes, heights = sizes[known], np.log(efficiencies[known].clip(1e-9, 1e9))
     if (np.abs(heights) < 1e-12).any():
-        return sizes[np.abs(heights).argmin()]
+        return float(sizes[np.abs(heights).argmin()])
     heights = isotonic_regression(heights, increasing=False).x
     if heights[-1] > 0 or heights[0] < 0:
         return np.sign(heights[0]) * np.inf

@@ -104,7 +104,9 @@ class Results:
         """For each n, whether the two probabilities reach 1 − `delta` from some m on."""
         NON_NEGATIVE.check(epsilon=epsilon)
         PROBABILITY.check(delta=delta, confidence=confidence)
-        return self._listed(lambda c: verdicts(c, epsilon, delta, c.best_risk(reference), confidence))
+        return self._listed(
+            lambda c: verdicts(c, epsilon, delta, c.best_risk(reference), confidence)
+        )
 
     def equivalent_rows(self, confidence: float = 0.95) -> pd.DataFrame:
         """How many more target rows would give the same mean risk as the m source rows.
@@ -170,7 +172,11 @@ class Results:
 
     def _listed(self, rows: Callable[[Curves], Iterable[dict[str, Any]]]) -> pd.DataFrame:
         return pd.DataFrame(
-            [dict(zip(NAMES, _names(c), strict=True)) | row for c in self._curves() for row in rows(c)]
+            [
+                dict(zip(NAMES, _names(c), strict=True)) | row
+                for c in self._curves()
+                for row in rows(c)
+            ]
         )
 
 

@@ -13,6 +13,9 @@ from oodlearn.results.curves import Curves
 if TYPE_CHECKING:
     from oodlearn.results.results import Results
 
+LEGEND = "Efficiency is the risk without the source over the risk with it, with a 95% interval."
+NO_ANSWER = "No trial has source rows to compare with its baseline."
+
 
 def answers(curves: Curves, confidence: float) -> Iterator[dict[str, Any]]:
     record, constant = curves.record, curves.loss.constant_risk
@@ -59,21 +62,31 @@ def cautions(record: Record, rows: Any) -> list[str]:
     """What a reader of one task's `rows` of `Results.summary` must not miss."""
     found = []
     constant = {loss.name: loss.constant_risk for loss in record.facts.losses}
-    for (learner, loss), poor in rows[~rows.beats_constant].groupby(["learner", "loss"], sort=False):
+    for (learner, loss), poor in rows[~rows.beats_constant].groupby(
+        ["learner", "loss"], sort=False
+    ):
         found.append(
             f"At n = {', '.join(map(str, poor.n))}, {learner} does no better than always "
             f"predicting the same value ({loss} risk {constant[loss]:#.3g})."
         )
+    return list(filter(None, [*found, fallbacks(record)]))
+
+
+def fallbacks(record: Record) -> str:
     fallback, done = (record.runs.split(each)[0] for each in (record.fallback, record.done))
-    if fallbacks := fallback.any(axis=1).sum():
-        found.append(
-            f"{fallbacks:,} of {done.sum():,} fits fell back on a convention, for want of rows or "
-            "of a second class. They count in the risk."
-        )
-    return found
+    if not (count := fallback.any(axis=1).sum()):
+        return ""
+    return (
+        f"{count:,} of {done.sum():,} fits had one class or no rows, and fell back on a "
+        "convention. They count in the risk."
+    )
 
 
-def scope(record: Record) -> str:
+def scopes(results: "Results") -> list[str]:
+    return list(dict.fromkeys(map(_scope, results.records.values())))
+
+
+def _scope(record: Record) -> str:
     """What the intervals of one task cover."""
     if record.facts.units is None:
         return "Intervals cover the luck of the trials, each of which draws fresh rows."
@@ -97,7 +110,7 @@ def by_task(results: "Results") -> Iterator[tuple[str, Record, Any]]:
 
 
 def as_text(results: "Results") -> str:
-    lines, scopes = [unfinished(results)], {}
+    lines = []
     for task, record, rows in by_task(results):
         lines.append(f"{task}: {record.facts.description}; {record.runs.trials:,} trials")
         lines += [f"  {note}" for note in record.facts.notes]
@@ -109,8 +122,5 @@ def as_text(results: "Results") -> str:
                 for row in own.itertuples()
             ]
         lines += [f"  {caution}" for caution in cautions(record, rows)]
-        scopes[scope(record)] = None
-    if not scopes:
-        return "\n".join([*lines, "No trial has source rows to compare with its baseline."]).strip()
-    legend = "Efficiency is the risk without the source over the risk with it, with a 95% interval."
-    return "\n".join([*lines, legend, *scopes]).strip()
+    lines += [LEGEND, *scopes(results)] if lines else [NO_ANSWER]
+    return "\n".join([unfinished(results), *lines]).strip()

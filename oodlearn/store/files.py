@@ -83,7 +83,11 @@ def read_parts(folder: Path, records: dict[str, Record]) -> None:
         tasks = batch["task"]
         for code, task in enumerate(tasks.dictionary.to_pylist()):
             if task in records:
-                own = batch.filter(tasks.indices.to_numpy() == code) if len(tasks.dictionary) > 1 else batch
+                own = (
+                    batch.filter(tasks.indices.to_numpy() == code)
+                    if len(tasks.dictionary) > 1
+                    else batch
+                )
                 _fill(records[task], own)
 
 
@@ -109,7 +113,9 @@ def _batches(folder: Path, columns: list[str] | None = None) -> Iterator[pa.Reco
 
 def _fill(record: Record, batch: pa.RecordBatch) -> None:
     def by_name(column: str, names: list[str]) -> Array:
-        places = [names.index(k) if k in names else -1 for k in batch[column].dictionary.to_pylist()]
+        places = [
+            names.index(k) if k in names else -1 for k in batch[column].dictionary.to_pylist()
+        ]
         return np.array(places)[batch[column].indices.to_numpy()]
 
     def by_size(column: str, sizes: Array) -> Array:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from oodlearn.identity import FILE
 from oodlearn.records import LossFacts, Record, Runs, Settings, TaskFacts
 from oodlearn.results import Results
 from oodlearn.store.files import MANIFEST, StoreError, write_whole
@@ -55,7 +56,8 @@ class Manifest:
             entry = self._entries(kind).setdefault(name, {"fingerprint": new})
             if changed := _changes(entry["fingerprint"], new):
                 raise StoreError(
-                    f"The {kind} {name!r} is not the one in this store. What changed: "
+                    f"The {kind} {name!r} is not the one in this store. Its data, parameters or code "
+                    "changed: "
                     f"{'; '.join(changed[:4])}. Give it another name, or use another store."
                 )
         for name, description in results.learners.items():
@@ -70,7 +72,9 @@ class Manifest:
 
     def forget(self, kind: str, name: str, before: Fingerprint, after: Fingerprint) -> None:
         """What a sweep changes by running is state, not a setting, and is no longer compared."""
-        moved = dict.fromkeys(_changes(before, after), CHANGES_AS_IT_RUNS)
+        # A file that changes meanwhile was edited by the user.
+        changed = [part for part in _changes(before, after) if not part.startswith(FILE)]
+        moved = dict.fromkeys(changed, CHANGES_AS_IT_RUNS)
         entry = self._entries(kind)[name]
         entry["fingerprint"] = entry["fingerprint"] | moved
 

@@ -22,7 +22,9 @@ def load(store: str | os.PathLike[str]) -> Results:
     """All the results in a store, finished or not. It needs no task or learner, and runs no code."""
     folder = Path(store).expanduser()
     if not (folder / MANIFEST).is_file():
-        raise StoreError(f"{folder} is no store: it has no {MANIFEST}. Give a sweep's store= folder.")
+        raise StoreError(
+            f"{folder} is no store: it has no {MANIFEST}. Give a sweep's store= folder."
+        )
     manifest = Manifest.read(folder)
     results = manifest.empty_results()
     read_parts(folder, results.records)
@@ -108,7 +110,7 @@ class Store:
 
         tasks = {("task", name): task.identity() for name, task in self.tasks.items()}
         learners = {
-            ("learner", name): {"the parameters of learner": unfitted(learner)}
+            ("learner", name): {"learner": unfitted(learner)}
             for name, learner in self.learners.items()
         }
         return {key: fingerprint(parts) for key, parts in (tasks | learners).items()}

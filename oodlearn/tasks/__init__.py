@@ -1,7 +1,40 @@
 """Tasks: define your own with `Task`, or take a ready one."""
 
-from oodlearn.tasks.distributions import Classification, GaussianBlobs, LinearGaussian, Regression
-from oodlearn.tasks.library import gaussian_shift
+from oodlearn.tasks.distributions import (
+    Classification,
+    GaussianBlobs,
+    LinearGaussian,
+    LogisticGaussian,
+    Regression,
+)
+from oodlearn.tasks.families import pairs, sequence
+from oodlearn.tasks.library import (
+    concept_shift,
+    covariate_shift,
+    gaussian_shift,
+    label_shift,
+    rotated_digits,
+    shifted_regression,
+    spirals,
+    xor,
+)
 from oodlearn.tasks.task import Task
 
-__all__ = ["Classification", "GaussianBlobs", "LinearGaussian", "Regression", "Task", "gaussian_shift"]
+__all__ = [
+    "Classification",
+    "GaussianBlobs",
+    "LinearGaussian",
+    "LogisticGaussian",
+    "Regression",
+    "Task",
+    "concept_shift",
+    "covariate_shift",
+    "gaussian_shift",
+    "label_shift",
+    "pairs",
+    "rotated_digits",
+    "sequence",
+    "shifted_regression",
+    "spirals",
+    "xor",
+]

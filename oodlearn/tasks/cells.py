@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -80,6 +81,12 @@ def read_names(column: pd.Series) -> pd.Series:
 
 
 def _read_numbers(column: pd.Series, values: list[Any], counts: Any, mark: str | None) -> Any:
+    if values and mark != ",":
+        with suppress(ValueError, TypeError):  # Plain numbers, at the speed of numpy.
+            if "_" not in "".join(values):
+                return np.array(
+                    [value if value not in NO_NUMBER else "nan" for value in values], float
+                )
     texts = [spelling(value) for value in values]
     gap = np.array([text in NO_NUMBER for text in texts], dtype=bool)
 

@@ -6,9 +6,9 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtr, ndtri, softmax
+from scipy.special import expit, ndtr, ndtri, softmax
 
-from oodlearn.holdouts import Index, Measure
+from oodlearn.holdouts import Measure
 from oodlearn.losses import BY_NAME, Loss, RowLoss, as_losses
 from oodlearn.samples import Array
 
@@ -62,7 +62,7 @@ class Classification(Distribution):
     def measures(self, X: Array, losses: Mapping[int, Loss]) -> dict[int, Measure]:
         posterior = self.posterior(X)
 
-        def risks(loss: Loss, best: Array, outputs: Array, rows: Index) -> Array:
+        def risks(loss: Loss, best: Array, y: Array, outputs: Array) -> Array:
             regret = _expected(loss, posterior, outputs) - best
             return np.maximum(regret.mean(axis=-1), 0) + (self.bayes_risk(loss) or 0.0)
 
@@ -95,7 +95,8 @@ def _expected(loss: Loss, posterior: Array, outputs: Array) -> Array:
     if loss.name == "zero_one":
         return 1 - posterior.take(outputs + np.arange(0, posterior.size, posterior.shape[1]))
     return sum(  # type: ignore[return-value]
-        share * loss.function(np.full(len(share), k), outputs) for k, share in enumerate(posterior.T)
+        share * loss.function(np.full(len(share), k), outputs)
+        for k, share in enumerate(posterior.T)
     )
 
 
@@ -134,14 +135,18 @@ class GaussianBlobs(Classification):
     def _two_blob_risk(self) -> float:
         """With a blob for each class the Bayes rule is linear, so its risk is exact."""
         low, high = self.centres / self.sigma**2
-        bias = (low @ low - high @ high) * self.sigma**2 / 2 + np.log(self.shares[1] / self.shares[0])
+        bias = (low @ low - high @ high) * self.sigma**2 / 2 + np.log(
+            self.shares[1] / self.shares[0]
+        )
         return float(self._linear_risks((self.probes @ (high - low) + bias)[None])[0])
 
     def closed_form(self, position: int, loss: Loss) -> Measure | None:
         if self.n_classes != 2 or _built_in_name(loss) != "zero_one":
             return None
         return Measure(
-            position, "scores", lambda scores, _: self._linear_risks(scores[..., 1] - scores[..., 0])
+            position,
+            "scores",
+            lambda _, scores: self._linear_risks(scores[..., 1] - scores[..., 0]),
         )
 
     def _linear_risks(self, decisions: Array) -> Array:
@@ -160,6 +165,27 @@ class GaussianBlobs(Classification):
             points = qmc.Sobol(len(varies), seed=0).random(each * len(self.shares))
             X[:, varies] += self.sigma * ndtri(points.clip(1e-12))
         return X, np.repeat(self.shares, each)
+
+
+class LogisticGaussian(Classification):
+    """x is standard normal, and the second class has probability sigmoid(x·slopes)."""
+
+    n_classes = 2
+
+    def __init__(self, slopes: Any) -> None:
+        self.slopes = np.array(slopes, dtype=float)
+        self.dim = len(self.slopes)
+
+    def __call__(self, rng: np.random.Generator, size: int) -> tuple[Array, Array]:
+        X = rng.normal(size=(size, self.dim))
+        return X, (rng.random(size) < expit(X @ self.slopes)).astype(np.intp)
+
+    def posterior(self, X: Array) -> Array:
+        return expit(np.outer(X @ self.slopes, [-1, 1]))
+
+    def _quadrature(self) -> tuple[Array, Array | None]:
+        along = ndtri((np.arange(2**14) + 0.5) / 2**14)
+        return np.outer(along, self.slopes / (np.linalg.norm(self.slopes) or 1)), None
 
 
 class Regression(Distribution):
@@ -188,7 +214,7 @@ class Regression(Distribution):
     def measures(self, X: Array, losses: Mapping[int, Loss]) -> dict[int, Measure]:
         mean = self.mean(X)
 
-        def risks(name: str, outputs: Array, rows: Index) -> Array:
+        def risks(name: str, y: Array, outputs: Array) -> Array:
             if name == "squared":
                 return self.noise**2 + ((outputs - mean) ** 2).mean(axis=-1)
             z = (outputs - mean) / self.noise  # The error is a folded normal.
@@ -210,7 +236,7 @@ class LinearGaussian(Regression):
         super().__init__(partial(np.inner, self.slopes), noise, np.zeros(len(self.slopes)))
 
     def closed_form(self, position: int, loss: Loss) -> Measure | None:
-        def risks(outputs: Array, rows: Index) -> Array:
+        def risks(y: Array, outputs: Array) -> Array:
             bias, slopes = outputs[:, 0], outputs[:, 1:] - outputs[:, :1]
             return self.noise**2 + bias**2 + ((slopes - self.slopes) ** 2).sum(axis=1)
 

@@ -59,7 +59,9 @@ def _row_numbers(column: pd.Series, is_target: Array) -> str | None:
     own = values[is_target]
     if not np.isfinite(values).all() or (values % 1).any() or len(pd.unique(own)) < len(own):
         return None
-    counts_up = len(own) >= 10 and (np.ptp(own) == len(own) - 1 or np.ptp(values) == len(values) - 1)
+    counts_up = len(own) >= 10 and (
+        np.ptp(own) == len(own) - 1 or np.ptp(values) == len(values) - 1
+    )
     named = _ID_NAME.search(spelling(column.name)) or str(column.name).endswith(("ID", "Id"))
     return "it numbers the rows" if counts_up or named else None
 
@@ -68,6 +70,8 @@ def _no_categories(column: pd.Series) -> str | None:
     values: Any = column.dropna().unique()
     if len(values) > min(MOST_CATEGORIES, max(10, column.count() // 2)):
         return f"its {len(values):,} different texts look like ids, dates or free text"
-    if len(values) > 20 and all(isinstance(v, str) and _NUMBER_WITH_UNIT.fullmatch(v) for v in values):
+    if len(values) > 20 and all(
+        isinstance(v, str) and _NUMBER_WITH_UNIT.fullmatch(v) for v in values
+    ):
         return f"it mixes numbers and text, as in {values[0]!r}"
     return None

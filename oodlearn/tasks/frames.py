@@ -58,7 +58,9 @@ def _stack(sides: list[Any]) -> Any:
         return pd.DataFrame(stacked)
     if len(infinite := np.argwhere(np.isinf(stacked))):
         row, column = infinite[0][:2]
-        raise ValueError(f"Column {column} is infinite in row {row}, counting from the target's first.")
+        raise ValueError(
+            f"Column {column} is infinite in row {row}, counting from the target's first."
+        )
     return np.ascontiguousarray(stacked, dtype=float)
 
 
@@ -67,7 +69,7 @@ def as_frame(table: Any, label: Any, domain: Any) -> pd.DataFrame:
         return table
     from oodlearn.tasks.files import read_file
 
-    return read_file(table, [label, domain])
+    return read_file(table, label, domain)
 
 
 def find(wanted: Any, among: Sequence[Any], what: str) -> Any:
@@ -75,7 +77,8 @@ def find(wanted: Any, among: Sequence[Any], what: str) -> Any:
     exact = [each for each in among if type(each) is type(wanted) and each == wanted]
     close = exact or [each for each in among if spelling(each) == spelling(wanted)]
     with suppress(ValueError, TypeError):
-        close = close or [each for each in among if each == float(wanted)]
+        number = float(wanted)
+        close = close or [each for each in among if pd.to_numeric(each, errors="coerce") == number]
     if len(close) > 1:
         raise ValueError(f"More than one {what} is called {wanted!r}. Rename one of them.")
     if not close:
@@ -99,19 +102,27 @@ def table_from_frame(
     encode: bool,
 ) -> Table:
     frame = as_frame(table, label, domain)
-    names = list(frame.columns)
+    names, frame_is_text = list(frame.columns), frame.attrs.get("cells") == "text"
     roles = [find(name, names, "column") for name in (label, domain, groups) if name is not None]
     label, domain = roles[:2]
     columns = _feature_names(features, names, roles)
     mark = decimal_mark(frame[name] for name in [label, *columns])
 
     domains = read_domains(frame, domain)
-    number, sides = _number_domains(domains, target, source)
+    # A line of notes under the table may look like a domain, but has no label.
+    unlabelled = frame[label].isna() & domains.notna()
+    number, sides = _number_domains(domains.mask(unlabelled), target, source)
     wanted = ~np.isnan(number)
     labels = read_column(frame[label][wanted], mark)
     notes = [
         f"{count:,} row(s) with no {what} were left out."
-        for what, count in (("domain", domains.isna().sum()), ("label", labels.isna().sum()))
+        for what, count in (
+            ("domain", domains.isna().sum()),
+            (
+                "label",
+                labels.isna().sum() + (unlabelled & (domains.isin(sides) | (source is None))).sum(),
+            ),
+        )
         if count
     ]
     wanted[wanted] = labels.notna().to_numpy()
@@ -125,14 +136,18 @@ def table_from_frame(
     if encode:
         X, left_out = encode_features(X, number < 0, mark, chosen=features is not None)
         notes += left_out
+    elif frame_is_text:
+        X = X.apply(read_column, mark=mark)
     units = None if groups is None else _number_groups(frame[roles[2]])
     about = f"Target {listing(sides[:1])}; source {listing(sides[1:])}; label {label!r}."
-    return Table(X, as_labels(labels), number, units, loss, [about, *notes])
+    return Table(X, as_labels(labels), number, units, loss, [about, *notes], sides)
 
 
 def _feature_names(features: Sequence[Any] | None, names: list[Any], roles: list[Any]) -> list[Any]:
     if roles[0] in roles[1:]:
-        raise ValueError(f"{roles[0]!r} is the label, so it cannot be the domain or the groups too.")
+        raise ValueError(
+            f"{roles[0]!r} is the label, so it cannot be the domain or the groups too."
+        )
     if isinstance(features, str):
         features = [features]
     wanted = [name for name in names if name not in roles] if features is None else features

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from oodlearn.holdouts import EVERY_ROW, Holdout, Trial
-from oodlearn.samples import Array, Nest, take
+from oodlearn.holdouts import EVERY_ROW, Trial
+from oodlearn.samples import Array, Nest
 
 
 def fill_gaps(trial: Trial, columns: Array) -> list[Trial]:
@@ -17,15 +17,14 @@ def fill_gaps(trial: Trial, columns: Array) -> list[Trial]:
     for i, n in enumerate(nest.n):
         for at in [EVERY_ROW] if n else [slice(j, j + 1) for j in range(len(nest.m))]:
             rows = nest.cell(nest.m[at][-1], n)
-            test = take(holdout.X, holdout.rows[i]).copy()
+            test = holdout.for_size(i)
             basis = rows.X[: n or None, columns]
             known = ~np.isnan(basis)
             counts = known.sum(axis=0)
             means = np.where(known, basis, 0).sum(axis=0) / np.maximum(counts, 1)
-            for X in (rows.X, test):
+            for X in (rows.X, test.X):
                 values = X[:, columns]
                 X[:, columns] = np.where(np.isnan(values) | (counts == 0), means, values)
-            measures = [measure.on(holdout.rows[i]) for measure in holdout.measures]
             part = Nest(rows, nest.m[at], nest.n[i : i + 1])
-            parts.append(Trial(part, [Holdout(test, [EVERY_ROW], measures)], (slice(i, i + 1), at)))
+            parts.append(Trial(part, [test], (slice(i, i + 1), at)))
     return parts

@@ -67,7 +67,9 @@ class Layout:
         aside = self.groups_aside if self.sets_aside(classes is not None) else 0
 
         def sure_rows(units: Array) -> int:
-            at_risk = np.sort(np.bincount(units[units < self.target.stop]))[::-1] if aside else units
+            at_risk = (
+                np.sort(np.bincount(units[units < self.target.stop]))[::-1] if aside else units
+            )
             return len(units) - int(at_risk[:aside].sum())
 
         def most(side: Side) -> int:

@@ -25,6 +25,7 @@ class Population:
     """A target sampler and source samplers. A pilot draw finds their classes and checks them."""
 
     units: int | None = None
+    turn: int | None = None
 
     def __init__(self, target: Sampler, sources: list[Sampler], loss: Any) -> None:
         if not sources or not all(map(callable, [target, *sources])):
@@ -34,6 +35,7 @@ class Population:
             )
         self.target, self.sources = target, sources
         self.notes: list[str] = []
+        self.domains: list[str] = []
         self.columns: list[Any] | None = None
         first = target(generator(0), 2)
         if isinstance(first, tuple) and isinstance(first[0], pd.DataFrame):
@@ -86,7 +88,9 @@ class Population:
         domain = np.concatenate([np.full(n[-1], TARGET), self._source_turns(m[-1], keys.source)])
         streams = [
             self._stream(side, keys.source if side >= 0 else keys.target, count, balanced)
-            for side, count in enumerate(np.bincount(domain + 1, minlength=1).tolist(), start=TARGET)
+            for side, count in enumerate(
+                np.bincount(domain + 1, minlength=1).tolist(), start=TARGET
+            )
         ]
         place = domain.argsort(kind="stable").argsort()
         X, labels = (np.concatenate(column)[place] for column in zip(*streams, strict=True))
@@ -97,6 +101,8 @@ class Population:
         return [Trial(Nest(rows, m, n), holdouts)]
 
     def _source_turns(self, m: int, key: int) -> Array:
+        if self.turn:
+            return np.arange(m) // self.turn % len(self.sources)
         return (np.arange(m) + key % len(self.sources)) % len(self.sources)
 
     def _stream(self, side: int, key: int, count: int, balanced: bool) -> tuple[Array, Array]:
@@ -131,7 +137,7 @@ class Population:
         if known and linear:
             exact = [each for i, loss in left.items() if (each := known.closed_form(i, loss))]
             if exact:
-                holdouts.append(Holdout(known.probes, every_row, exact))
+                holdouts.append(Holdout(known.probes, np.zeros(0), every_row, exact))
             for each in exact:
                 del left[each.loss]
         if not left:
@@ -143,5 +149,5 @@ class Population:
             classes = np.union1d(classes, met)  # A class too rare for the pilot.
         by_posterior = known.measures(X, left) if known else {}
         y = as_targets(y, classes)
-        measures = [by_posterior.get(i) or on_labels(i, loss, y, classes) for i, loss in left.items()]
-        return [*holdouts, Holdout(X, every_row, measures)], classes
+        measures = [by_posterior.get(i) or on_labels(i, loss, classes) for i, loss in left.items()]
+        return [*holdouts, Holdout(X, y, every_row, measures)], classes

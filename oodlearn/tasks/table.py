@@ -1,5 +1,8 @@
 """Rows drawn from a finite table, with no row or group in both training and testing."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -18,6 +21,8 @@ from oodlearn.tasks.shuffling import FEWEST_TEST_ROWS, Side, held_out
 class Table:
     """Features, labels and domains, held in the order of their `Layout`."""
 
+    turn: int | None = None
+
     def __init__(
         self,
         X: Any,
@@ -26,13 +31,14 @@ class Table:
         groups: Array | None,
         loss: Any,
         notes: list[str],
+        domains: Sequence[Any] = (),
     ) -> None:
         self.losses, self.classes = read_labels(labels, loss)
         self.layout, order = Layout.of(domain, groups)
         self.X = take(X, order)
         self.y = as_targets(labels, self.classes)[order]
         self.domain = domain[order]
-        self.notes = notes
+        self.notes, self.domains = notes, list(map(str, domains))
         self.units: int | None = len(self.layout.target.sizes)
         self.numeric = isinstance(X, np.ndarray) and X.ndim == 2
         self.gaps = np.flatnonzero(np.isnan(X).any(axis=0)) if self.numeric else np.zeros(0)
@@ -88,7 +94,8 @@ class Table:
             )
 
     def largest_sizes(self, balanced: bool) -> tuple[int, int]:
-        return self.layout.largest_sizes(self.y if balanced else None)
+        most_m, most_n = self.layout.largest_sizes(self.y if balanced else None)
+        return self.turn * (int(self.domain[-1]) + 1) if self.turn else most_m, most_n
 
     def draw(
         self, m: Array, n: Array, keys: Keys, balanced: bool, test_size: int, linear: bool
@@ -103,13 +110,28 @@ class Table:
         index = np.concatenate([target, source])
         X, y, groups = take(self.X, index), self.y[index], layout.unit[index]
         rows = Rows(X, y, self.classes, None, self.domain[index], groups, self.numeric)
-        truth = self.y[test]
-        measures = [on_labels(i, loss, truth, self.classes) for i, loss in enumerate(self.losses)]
-        trial = Trial(Nest(rows, m, n), [Holdout(take(self.X, test), test_rows, measures)])
+        measures = [on_labels(i, loss, self.classes) for i, loss in enumerate(self.losses)]
+        trial = Trial(
+            Nest(rows, m, n), [Holdout(take(self.X, test), self.y[test], test_rows, measures)]
+        )
         return fill_gaps(trial, self.gaps) if len(self.gaps) else [trial]
 
     def _source(self, count: int, keys: Keys, free: Array | None, balanced: bool) -> Array:
-        return self._training(self.layout.source, count, keys.source, keys, free, balanced)
+        side = self.layout.source
+        if not self.turn:
+            return self._training(side, count, keys.source, keys, free, balanced)
+        turns = [
+            self._training(
+                replace(side, first=first, stop=stop),
+                self.turn,
+                keys.source + first,
+                keys,
+                free,
+                balanced,
+            )
+            for first, stop in pairwise(side.strata[2:].tolist())
+        ]
+        return np.concatenate(turns)[:count]
 
     def _training(
         self, side: Side, count: int, key: int, keys: Keys, free: Array | None, balanced: bool

@@ -20,7 +20,9 @@ class Supply(Protocol):
     losses: tuple[Loss, ...]
     classes: Array | None
     units: int | None  # The independent rows or groups of a table's target.
+    turn: int | None  # With this, each source gives that many rows before the next.
     notes: list[str]
+    domains: list[str]  # The target's name and then the sources', where they have names.
 
     def default_grid(self, balanced: bool) -> tuple[list[int], list[int]]: ...
 
@@ -51,6 +53,7 @@ class Task:
 
     supply: Supply
     _bayes_risk: Mapping[str, float] = {}
+    stage: list[int] | None = None  # In a sequence: its place, the stages, the rows of each.
 
     def __init__(
         self,
@@ -131,10 +134,32 @@ class Task:
         """The least possible risk under the first loss, where it is known."""
         return self.bayes_risks[self.losses[0].name]
 
+    def default_grid(self, balanced: bool = False) -> tuple[list[int], list[int]]:
+        """The m and n of a sweep that is given none."""
+        if self.stage is None:
+            return self.supply.default_grid(balanced)
+        _, stages, rows = self.stage
+        return [rows * count for count in range(1, stages)], [rows]
+
     def identity(self) -> dict[str, Any]:
         """Everything that decides a fit's risk on this task."""
         losses = [(loss.name, loss.needs, loss.function) for loss in self.losses]
-        return self.supply.identity() | {"the loss": losses}
+        return self.supply.identity() | {"the loss": losses, "the sequence": self.stage}
+
+    @property
+    def target(self) -> Any:
+        """The target's distribution or sampler. A table has none."""
+        return self._population().target
+
+    @property
+    def sources(self) -> list[Any]:
+        """The sources' distributions or samplers. A table has none."""
+        return self._population().sources
+
+    def _population(self) -> Population:
+        if not isinstance(self.supply, Population):
+            raise AttributeError("This task is a table, so it has no distributions.")
+        return self.supply
 
     def check_sizes(self, m: int, n: int, balanced: bool) -> None:
         if balanced and self.classes is None:

@@ -124,7 +124,13 @@ def sample_complexity(epsilon: Any, delta: Any, size: Any = None, vc_dim: Any = 
 
 
 def domain_adaptation_bound(
-    m: Any, n: Any, vc_dim: Any, delta: Any, divergence: Any, joint_risk: Any = 0.0, alpha: Any = None
+    m: Any,
+    n: Any,
+    vc_dim: Any,
+    delta: Any,
+    divergence: Any,
+    joint_risk: Any = 0.0,
+    alpha: Any = None,
 ) -> Any:
     """A bound on R(ĥ) − R(h*) for ERM with weight α on the target's mean loss.
 
@@ -140,11 +146,15 @@ def domain_adaptation_bound(
     alpha = _between("alpha", alpha, 0, 1)
     m, n, capacity, bias = _adaptation_terms(m, n, vc_dim, delta, divergence, joint_risk)
     with np.errstate(divide="ignore", invalid="ignore"):
-        variance = np.where(alpha > 0, alpha**2 / n, 0) + np.where(alpha < 1, (1 - alpha) ** 2 / m, 0)
+        variance = np.where(alpha > 0, alpha**2 / n, 0) + np.where(
+            alpha < 1, (1 - alpha) ** 2 / m, 0
+        )
     return capacity * np.sqrt(variance) + (1 - alpha) * bias
 
 
-def best_alpha(m: Any, n: Any, vc_dim: Any, delta: Any, divergence: Any, joint_risk: Any = 0.0) -> Any:
+def best_alpha(
+    m: Any, n: Any, vc_dim: Any, delta: Any, divergence: Any, joint_risk: Any = 0.0
+) -> Any:
     """The α that minimises `domain_adaptation_bound`. It is 1 once the target has rows enough."""
     m, n, capacity, bias = _adaptation_terms(m, n, vc_dim, delta, divergence, joint_risk)
     room = np.maximum(capacity**2 * (m + n) - bias**2 * m * n, 1e-300)

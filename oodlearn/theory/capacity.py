@@ -82,7 +82,9 @@ def break_point(hypotheses: Any, points: Any) -> int | None:
 def _as_points(points: Any) -> Array:
     X = np.asarray(points, dtype=float)
     if X.ndim not in (1, 2) or not X.size or not np.isfinite(X).all():
-        raise ValueError("points must be finite numbers, with a row for each of one or more points.")
+        raise ValueError(
+            "points must be finite numbers, with a row for each of one or more points."
+        )
     return X.reshape(len(X), -1)
 
 

@@ -43,7 +43,7 @@ def decompose(
     def risk(each: Any) -> float:
         model = each if hasattr(each, "predict") else SimpleNamespace(predict=each)
         outputs = getattr(Fitted(model, task.classes), measure.needs)(holdout.X)
-        return float(measure.risks(outputs[None], holdout.rows[0])[0])
+        return float(measure.risks(holdout.y, outputs[None])[0])
 
     if isinstance(hypotheses, StepClass):
         hypotheses = [_best_of(hypotheses, task, holdout.X, rows, seed)]
@@ -52,7 +52,7 @@ def decompose(
 
 
 def _best_of(hypotheses: StepClass, task: Task, X: Any, rows: int, seed: int) -> Any:
-    classes, target = task.classes, getattr(task.supply, "target", None)
+    classes, target = task.classes, getattr(task, "target", None)
     if classes is None or len(classes) != 2:
         raise ValueError(f"{hypotheses} needs a task with two classes. Give a list of hypotheses.")
     if isinstance(target, Classification):  # A wrong label costs the gap between the two shares.

@@ -1,0 +1,5 @@
+import sys
+
+from oodlearn.cli import main
+
+sys.exit(main())

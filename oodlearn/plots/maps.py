@@ -1,0 +1,130 @@
+"""Maps: the two probabilities over m and n, and which source helps which target."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.collections import LineCollection
+from matplotlib.colors import LogNorm, Normalize
+from matplotlib.figure import Figure
+from matplotlib.patheffects import withStroke
+
+from oodlearn.arguments import PROBABILITY, listing
+from oodlearn.plots.panels import choose, facets, panels, wrapped
+from oodlearn.results import Results
+
+MOST_ANNOTATED = 9  # Cells along a side.
+
+
+def weak(results: Results, epsilon: float = 0.0, delta: float = 0.1, **only: Any) -> Figure:
+    """The weak OOD probability. A line fences the cells whose estimate is at least 1 − delta."""
+    table = choose(results.weak(epsilon), **only)
+    return _probabilities(choose(table[table.m > 0]), f"P(source wins by over {epsilon:g})", delta)
+
+
+def strong(
+    results: Results, epsilon: float, delta: float = 0.1, reference: Any = None, **only: Any
+) -> Figure:
+    """The strong OOD probability. A line fences the cells whose estimate is at least 1 − delta."""
+    table = choose(results.strong(epsilon, reference), **only)
+    return _probabilities(table, f"P(within {epsilon:g} of the best)", delta)
+
+
+def _probabilities(table: pd.DataFrame, quantity: str, delta: float) -> Figure:
+    PROBABILITY.check(delta=delta)
+    shown, colours = facets(table), ScalarMappable(Normalize(0, 1), "cividis")
+    with panels(list(shown), columns=table.learner.nunique()) as (figure, axes):
+        for ax, rows in zip(axes, shown.values(), strict=True):
+            grid = rows.pivot(index="n", columns="m", values="estimate").iloc[::-1]
+            _heatmap(ax, grid, grid.map("{:.2f}".format), colours)
+            _fence(ax, grid.to_numpy() >= 1 - delta)
+            ax.set(xlabel="source rows m", ylabel="target rows n")
+        label = f"{quantity}\nfenced: at least {1 - delta:g}"
+        bar = figure.colorbar(
+            colours, ax=axes, label=label, shrink=min(1, 3.2 / figure.get_figheight())
+        )
+        bar.ax.axhline(1 - delta, color="black", linewidth=2)
+    return figure
+
+
+def _fence(ax: Axes, inside: Any) -> None:
+    padded = np.pad(inside, 1)
+    across = [[(j - 1, i), (j, i)] for i, j in np.argwhere(np.diff(padded, axis=0))]
+    upright = [[(j, i - 1), (j, i)] for i, j in np.argwhere(np.diff(padded, axis=1))]
+    halo = [withStroke(linewidth=3.5, foreground="white", capstyle="butt")]
+    fence = LineCollection(across + upright, colors="black", linewidths=2, path_effects=halo)
+    fence.set_clip_on(False)
+    ax.add_collection(fence, autolim=False)
+
+
+def transfer_matrix(
+    results: Results, n: int | None = None, m: int | None = None, **only: Any
+) -> Figure:
+    """The efficiency of each source on each target, for tasks from `ood.tasks.pairs`.
+
+    By default n is the smallest above 0 that every task has, and m is each task's largest. A
+    star marks an interval that leaves out 1.
+    """
+    table = choose(results.efficiency(), **only)
+    sides = {task: results.records[task].facts.domains for task in table.task.unique()}
+    if not all(sides.values()) or len(set(map(tuple, sides.values()))) < len(sides):
+        raise ValueError("transfer_matrix needs one task for each pair, as ood.tasks.pairs gives.")
+    shared = sorted(set.intersection(*table.groupby("task").n.agg(set)), key=lambda n: (not n, n))
+    if not shared or (n is not None and n not in shared):
+        raise ValueError(
+            f"Every task must be swept at that n. They share: {listing(shared) or 'none'}."
+        )
+    table = table[table.n == (n := shared[0] if n is None else n)]
+    table = table[
+        table.m == (table.groupby(["task", "learner"]).m.transform("max") if m is None else m)
+    ]
+    if table.empty:
+        raise ValueError(f"No task was swept at m={m}.")
+    table = table.assign(
+        target=[wrapped(sides[task][0], 14) for task in table.task],
+        source=[wrapped(" + ".join(sides[task][1:]), 14) for task in table.task],
+        text=table.estimate.map("{:.2f}".format)
+        + np.where((table.low > 1) | (table.high < 1), "*", ""),
+        estimate=table.estimate.clip(1 / 3, 3),
+        task=f"n = {n}",
+    )
+    shown, colours = facets(table), ScalarMappable(LogNorm(1 / 3, 3), "RdBu")
+    side = max(3.4, 1.2 + 0.25 * table.target.nunique())
+    with panels(list(shown), (side + 0.5, side), table.learner.nunique()) as (figure, axes):
+        for ax, rows in zip(axes, shown.values(), strict=True):
+            grid = rows.pivot(index="target", columns="source")
+            _heatmap(ax, grid["estimate"], grid["text"], colours)
+            for name in ax.get_xticklabels():
+                name.set(rotation=35, horizontalalignment="right", rotation_mode="anchor")
+        label = f"efficiency at n = {n}\n* the 95% interval leaves out 1"
+        bar = figure.colorbar(
+            colours, ax=axes, label=label, shrink=min(1, 3.2 / figure.get_figheight())
+        )
+        bar.set_ticks([1 / 3, 0.5, 1, 2, 3], labels=["≤ 0.33", "0.5", "1", "2", "≥ 3"])
+        bar.minorticks_off()
+    return figure
+
+
+def _heatmap(ax: Axes, grid: pd.DataFrame, texts: pd.DataFrame, colours: ScalarMappable) -> None:
+    sns.heatmap(
+        grid.to_numpy(float),
+        ax=ax,
+        annot=texts.to_numpy() if max(grid.shape) <= MOST_ANNOTATED else False,
+        fmt="",
+        annot_kws={"fontsize": 9 if grid.shape[1] < 7 else 7},
+        cmap=colours.get_cmap(),
+        norm=colours.norm,
+        cbar=False,
+        xticklabels=False,
+        yticklabels=False,
+    )
+    for axis, names in ((ax.xaxis, grid.columns), (ax.yaxis, grid.index)):
+        step = 1 + (len(names) - 1) // 7 if pd.api.types.is_numeric_dtype(names) else 1
+        axis.set_ticks(
+            np.arange(len(names))[::step] + 0.5, map(str, names[::step]), parse_math=False
+        )
+        axis.set_label_text(names.name)
+    ax.grid(False)

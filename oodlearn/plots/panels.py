@@ -1,0 +1,85 @@
+"""The frame that all figures share: a grid of titled panels in one style."""
+
+import io
+import math
+import textwrap
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib as mpl
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+
+from oodlearn.arguments import listing
+
+MOST_PANELS = 100
+MARKERS = "osD^vP*X"
+NAMES = ["task", "loss", "learner"]
+
+
+class _Figure(Figure):
+    def _repr_png_(self) -> bytes:  # A notebook shows it, though pyplot has never heard of it.
+        self.savefig(image := io.BytesIO(), format="png", dpi=100)
+        return image.getvalue()
+
+
+@contextmanager
+def panels(
+    titles: Sequence[str], size: tuple[float, float] = (3.7, 3.0), columns: int | None = None
+) -> Iterator[tuple[Figure, list[Axes]]]:
+    if len(titles) > MOST_PANELS:
+        raise ValueError(
+            f"That is {len(titles)} panels, and a figure holds {MOST_PANELS}. "
+            "Choose some with task=, learner= or loss=."
+        )
+    if not columns or not 1 < columns <= 4:
+        columns = math.ceil(len(titles) / math.ceil(len(titles) / 4))
+    rows = math.ceil(len(titles) / columns)
+    style = {
+        **sns.axes_style("whitegrid"),
+        **sns.plotting_context("paper", 1.1),
+        "grid.color": ".92",
+    }
+    with mpl.rc_context(style | {"font.family": "DejaVu Sans"}):
+        figure = _Figure((size[0] * columns + 0.6, size[1] * rows), dpi=150, layout="constrained")
+        FigureCanvasAgg(figure)
+        axes = [figure.add_subplot(rows, columns, i + 1) for i in range(len(titles))]
+        for ax, title in zip(axes, titles, strict=True):
+            ax.set_title(wrapped(title, int(10 * size[0])))
+        yield figure, axes
+        for text in figure.findobj(Text):
+            text.set_parse_math(False)  # Dollar signs in a user's names are no formula.
+
+
+def wrapped(text: str, width: int) -> str:
+    return "\n".join(textwrap.fill(line, width) for line in text.splitlines())
+
+
+def choose(table: pd.DataFrame, **wanted: Any) -> pd.DataFrame:
+    for column, names in wanted.items():
+        if column not in NAMES:
+            raise TypeError(f"There is no option {column}=. Choose with task=, learner= or loss=.")
+        names = [names] if isinstance(names, str) else names
+        if unknown := set(names) - set(table[column]):
+            raise ValueError(
+                f"There is no {column} {listing(unknown)}. There are: {listing(table[column].unique())}."
+            )
+        table = table[table[column].isin(names)]
+    if table.empty:
+        raise ValueError("No trial has finished, so there is nothing to draw.")
+    return table
+
+
+def facets(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """The rows of each task, loss and learner, by title. A task's learners stand side by side."""
+    several = table.task.nunique() > 1
+    return {
+        f"{task}\n" * several + f"{learner}, {loss}": rows
+        for (task, loss), shared in table.groupby(["task", "loss"], sort=False)
+        for learner, rows in shared.groupby("learner", sort=False)
+    }

@@ -1,0 +1,75 @@
+"""Boosting for transfer, after Dai et al. (2007) and, for regression, Pardoe and Stone (2010)."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from oodlearn.arguments import whole
+from oodlearn.hypotheses import Hypothesis
+from oodlearn.samples import Array, Rows
+from oodlearn.training import train
+from oodlearn.transfer.base import Mixture, Transfer
+
+
+class TrAdaBoost(Transfer):
+    """Each round, missed target rows gain weight and missed source rows lose it.
+
+    The later half of the rounds vote; in regression they give their weighted median. With no
+    source this is AdaBoost, and with no target rows it is one fit.
+    """
+
+    _rules: ClassVar = {"n_estimators": whole(1)}
+    _passes_features = True
+
+    def __init__(self, learner: Any, n_estimators: int = 10) -> None:
+        self.learner = learner
+        self.n_estimators = n_estimators
+
+    def _offers(self, method: str) -> bool:
+        return method == "predict_proba" and self._kind == "classifier"
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        self._require_weights()
+
+    def _train(self, rows: Rows, seed: int, start: Any) -> Hypothesis:
+        target, weights = rows.is_target, rows.weights
+        n, rivals = int(target.sum()), max(rows.n_classes - 1, 1)
+        shrink = 1 / (1 + np.sqrt(2 * np.log(max(len(rows) - n, 1)) / self.n_estimators))
+        boost, members, says = np.ones(len(rows)), [], []
+        for turn in range(self.n_estimators if n else 1):
+            members.append(train(self._inner, rows.weighted(boost), seed + turn))
+            misses = _misses(members[-1], rows)
+            error = np.average(misses[target], weights=(boost * weights)[target]) if n else 0.0
+            # A perfect round has a finite say, and one that is no better than chance almost none.
+            error = min(max(error, 1 / (2 * n + 4)), rivals / (rivals + 1) - 1e-3)
+            says.append(np.log(rivals * (1 - error) / error))
+            boost = boost * np.where(target, np.exp(says[-1] * misses), shrink**misses)
+            boost = np.maximum(boost / np.average(boost, weights=weights), 1e-100)
+        first = len(members) // 2
+        shares = np.array(says[first:]) / sum(says[first:])
+        if rows.n_classes:
+            return Mixture(members[first:], shares, rows.n_classes, by_vote=True)
+        return _Median(members[first:], shares)
+
+
+def _misses(hypothesis: Hypothesis, rows: Rows) -> Array:
+    """From 0 to 1: whether the class is wrong, or the error as a share of the largest."""
+    predicted = hypothesis.predict(rows.X)
+    if rows.n_classes:
+        return (predicted != rows.y).astype(float)
+    errors = np.abs(predicted - rows.y)
+    return errors / max(errors.max(), 1e-9 * np.abs(rows.y).max(), 1e-300)
+
+
+@dataclass
+class _Median(Hypothesis):
+    members: list[Hypothesis]
+    shares: Array
+
+    def predict(self, X: Any) -> Array:
+        predicted = np.array([member.predict(X) for member in self.members])
+        return np.quantile(
+            predicted, 0.5 - 1e-9, axis=0, weights=self.shares, method="inverted_cdf"
+        )

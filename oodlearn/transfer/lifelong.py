@@ -1,0 +1,72 @@
+"""The lifelong forest, after Vogelstein et al., "Omnidirectional transfer" (ProgLearn)."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from oodlearn.arguments import PROBABILITY, whole
+from oodlearn.learners.base import RANDOM_STATE, Classifier
+from oodlearn.learners.groves import Grove
+from oodlearn.learners.splitting import GINI, VARIANCE, Limits
+from oodlearn.learners.wrapper import DomainLearner
+from oodlearn.samples import Array, Rows
+from oodlearn.seeds import generator
+
+
+class LifelongForest(DomainLearner, Classifier):
+    """Each domain grows its own trees, and the target's rows vote in the leaves of them all.
+
+    A tree grows on a random share `max_samples` of its domain's rows. In the target's own trees
+    only the other rows vote. An empty leaf votes uniformly. With no target rows, the sources'
+    rows vote in their stead.
+    """
+
+    _rules: ClassVar = {
+        "n_estimators": whole(1),
+        "max_depth": whole(1),
+        "max_samples": PROBABILITY,
+        "random_state": RANDOM_STATE,
+    }
+
+    def __init__(
+        self,
+        n_estimators: int = 10,
+        *,
+        max_depth: int = 30,
+        max_samples: float = 0.67,
+        random_state: Any = None,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.max_depth = max_depth
+        self.max_samples = max_samples
+        self.random_state = random_state
+
+    def _train(self, rows: Rows, seed: int, start: Any) -> Grove:
+        target = rows.is_target
+        is_voter = target if target.any() else ~target
+        voters, batches = rows.where(is_voter), []
+        domains = [target, *(rows.domain == source for source in rows.sources())]
+        for number, own in enumerate(domains):
+            if own.any():
+                grove, grown_on = self._grow(rows.where(own), generator(self._seed(seed), number))
+                ballots = np.tile(voters.weights, (self.n_estimators, 1))
+                if is_voter[own].all():
+                    ballots[:, own[is_voter]] *= ~grown_on
+                grove.recount(voters, ballots)
+                batches += grove.batches
+        return Grove(batches, np.zeros(rows.X.shape[1], bool))
+
+    def _grow(self, rows: Rows, rng: np.random.Generator) -> tuple[Grove, Array]:
+        """One domain's trees, and which rows each grew on. Groups stay whole."""
+        units = rows.units()
+        count = int(units.max()) + 1
+        chosen = np.tile(
+            np.arange(count) < max(1, int(self.max_samples * count)), (self.n_estimators, 1)
+        )
+        grown_on = rng.permuted(chosen, axis=1).take(units, axis=1)
+        weights = grown_on * rows.weights
+        criterion = VARIANCE if rows.n_classes == 2 else GINI
+        limits = Limits(criterion, int(self.max_depth), 2, 1, rows.X.shape[1])
+        key = int(rng.integers(2**31))
+        grove = Grove.grow(rows, limits, key, self.n_estimators, lambda a, b: weights[a:b])
+        return grove, grown_on
