@@ -1,0 +1,162 @@
+import errno
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import oodlearn as ood
+from oodlearn.learners import LogisticRegression, Ridge
+from tests.sweeping import sweep, task_of
+
+TASK = ood.tasks.shifted_regression()
+FITS = []
+
+
+class Counted(Ridge):
+    def fit(self, X, y):
+        FITS.append(len(y))
+        return super().fit(X, y)
+
+
+def fits_run(**options):
+    FITS.clear()
+    results = sweep(**{"tasks": TASK, "learners": {"first": Counted()}} | options)
+    return len(FITS), results
+
+
+def files(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.name != ".lock"}
+
+
+def test_a_store_gives_back_its_results_to_oodlearn_and_to_pandas(patients, tmp_path):
+    task = task_of(patients, loss=["zero_one", "auc"])
+    results = sweep(
+        {"a/b": task, "=1+1": task}, LogisticRegression(), n=[2, 10], resamples=3, store=tmp_path
+    )
+    loaded = ood.load(tmp_path)
+    assert loaded.trials.equals(results.trials) and loaded.weak().equals(results.weak())
+    assert str(loaded) == str(results)
+    plain = pd.read_parquet(tmp_path).query("resample == 0")
+    assert len(plain.merge(results.trials)) == len(plain) == len(results.trials)
+
+
+def test_only_what_is_new_runs(tmp_path):
+    growth = [
+        ({}, 10),
+        ({}, 0),
+        ({"trials": 8}, 6),
+        ({"m": [20, 30]}, 8),
+        ({"n": [10, 15], "trials": 9}, 30),
+        ({"learners": {"first": Counted(), "second": Counted(2.0)}}, 54),
+        ({"tasks": {"task": TASK, "more": TASK}}, 108),
+    ]
+    options = {}
+    for more, expected in growth:
+        options |= more
+        count, results = fits_run(store=tmp_path, **options)
+        assert count == expected
+    assert results.trials.equals(fits_run(**options)[1].trials)
+    assert results.trials.equals(ood.load(tmp_path).trials)
+
+
+def test_a_smaller_sweep_reads_its_part_and_the_store_keeps_the_rest(tmp_path):
+    fits_run(store=tmp_path, m=[20, 30], trials=8)
+    count, results = fits_run(store=tmp_path, m=30, trials=3)
+    assert count == 0 and results.trials.equals(fits_run(m=30, trials=3)[1].trials)
+    fits_run(store=tmp_path, learners={"other": Counted()}, m=7, n=4)
+    whole = ood.load(tmp_path)
+    assert (len(whole.trials), whole.missing, len(whole.efficiency()), len(whole.summary())) == (
+        34,
+        0,
+        5,
+        2,
+    )
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"seed": 1}, "seed=0, not 1"),
+        ({"test_size": 50}, "test_size"),
+        ({"learners": {"first": Counted(3.0)}}, "learner.alpha"),
+        ({"tasks": ood.tasks.shifted_regression(0.1)}, "source.slopes"),
+        ({"tasks": ood.tasks.shifted_regression(loss="absolute")}, "the loss"),
+    ],
+)
+def test_a_change_under_the_same_name_is_refused_and_the_store_stays(tmp_path, change, cause):
+    fits_run(store=tmp_path)
+    before = files(tmp_path)
+    with pytest.raises(ood.StoreError, match=cause):
+        fits_run(store=tmp_path, **change)
+    assert files(tmp_path) == before
+
+
+def test_one_changed_cell_is_other_data(patients, tmp_path):
+    sweep(task_of(patients), LogisticRegression(), store=tmp_path)
+    patients.loc[77, "dose"] += 0.01
+    with pytest.raises(ood.StoreError, match=r"the data \(features\)"):
+        sweep(task_of(patients), LogisticRegression(), store=tmp_path)
+
+
+def test_a_learner_that_never_ran_can_be_corrected_under_its_name(tmp_path):
+    from sklearn.neighbors import KNeighborsRegressor
+
+    with pytest.raises(ood.SweepError):
+        sweep(TASK, {"ridge": Ridge(), "near": KNeighborsRegressor(50)}, store=tmp_path)
+    assert not sweep(
+        TASK, {"ridge": Ridge(), "near": KNeighborsRegressor(3)}, store=tmp_path
+    ).missing
+
+
+def test_a_full_disk_loses_nothing_that_was_stored(tmp_path, monkeypatch):
+    def full(descriptor):
+        if len(FITS):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    fits_run(store=tmp_path)
+    with (
+        monkeypatch.context() as patch,
+        pytest.raises(OSError, match=r"No space left.*make room") as stop,
+    ):
+        patch.setattr(os, "fsync", full)
+        fits_run(store=tmp_path, trials=8)
+    count, results = fits_run(store=tmp_path, trials=8)
+    assert count == 6 and results.trials.equals(stop.value.results.trials)
+
+
+@pytest.mark.parametrize("pattern", ["part-*", "_manifest.json"])
+def test_a_damaged_file_is_named_and_left_alone(tmp_path, pattern):
+    fits_run(store=tmp_path)
+    path = next(tmp_path.glob(pattern))
+    path.write_bytes(path.read_bytes()[:-9])
+    before = files(tmp_path)
+    for use in (ood.load, lambda store: fits_run(store=store)):
+        with pytest.raises(ood.StoreError, match=path.name):
+            use(tmp_path)
+    assert files(tmp_path) == before
+
+
+def test_a_folder_of_other_files_is_not_touched(tmp_path):
+    (tmp_path / "thesis.tex").write_text("mine")
+    with pytest.raises(ood.StoreError, match=r"thesis\.tex"):
+        fits_run(store=tmp_path)
+    assert os.listdir(tmp_path) == ["thesis.tex"]
+
+
+def test_a_later_format_asks_for_an_upgrade(tmp_path):
+    (tmp_path / "_manifest.json").write_text(json.dumps({"format": 99}))
+    with pytest.raises(ood.StoreError, match="Upgrade oodlearn"):
+        ood.load(tmp_path)
+
+
+def test_a_store_of_format_1_opens_whole(tmp_path):
+    folder = shutil.copytree(Path(__file__).parent / "format_1", tmp_path / "store")
+    results, plain = ood.load(folder), pd.read_parquet(folder)
+    assert (len(plain), results.missing) == (160, 0)
+    assert len(plain.query("resample == 0").merge(results.trials)) == len(results.trials) == 96
+    assert results.settings.seed == 3 and results.records["table"].runs.resamples == 4
+    assert results.records["blobs"].facts.losses[0].bayes_risk == pytest.approx(0.158655, abs=1e-6)
+    assert "Chinstrap" in results.report(tmp_path / "report.html").read_text(encoding="utf-8")
