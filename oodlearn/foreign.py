@@ -3,7 +3,7 @@
 import copy
 import inspect
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -128,6 +128,8 @@ def fit_foreign(learner: Any, rows: Rows, seed: int) -> "Fitted":
         if values is not None
         for keyword in template.keywords[name]
     }
+    if rows.classes is not None and rows.classes.dtype.kind == "f" and (rows.classes % 1).any():
+        rows = replace(rows, classes=np.arange(rows.n_classes))  # Or they would pass for amounts.
     model = template.fresh(seed)
     model.fit(rows.X.copy(), rows.labels.copy(), **keywords)
     return Fitted(model, rows.classes)

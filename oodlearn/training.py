@@ -37,7 +37,17 @@ def prepare(learner: Any) -> Any:
 
 def train(learner: Any, rows: Rows, seed: int, start: Hypothesis | None = None) -> Hypothesis:
     """The learner's hypothesis for `rows`. It may converge sooner from `start`, a similar one."""
-    built_in = is_built_in(learner)
+    return _train(learner, is_built_in(learner), rows, seed, start)
+
+
+def train_itself(learner: Any, rows: Rows, seed: int) -> Hypothesis:
+    """What the `fit` of a built-in learner does, and so of a user's subclass that calls it."""
+    return _train(learner, True, rows, seed, None)
+
+
+def _train(
+    learner: Any, built_in: bool, rows: Rows, seed: int, start: Hypothesis | None
+) -> Hypothesis:
     if rows.classes is None:
         if not len(rows):
             return fallback(rows)  # type: ignore[return-value]
@@ -47,7 +57,7 @@ def train(learner: Any, rows: Rows, seed: int, start: Hypothesis | None = None) 
         if not (built_in and learner._wraps):  # A wrapper's own learner sees to missing classes.
             present = np.flatnonzero(counts)
             rows = replace(rows, y=present.searchsorted(rows.y), classes=rows.classes[present])
-            return SomeClasses(train(learner, rows, seed), present, len(counts))
+            return SomeClasses(_train(learner, built_in, rows, seed, None), present, len(counts))
     if built_in and (rows.numeric or learner._passes_features):
         return learner._train(rows, seed, start)
     return fit_foreign(learner, rows, seed)

@@ -14,7 +14,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from timing import gap_in_errors, halves, header, peer, per_trial, row, swept
+from timing import gap_in_errors, halves, header, peer, row, side_by_side, swept
 
 import oodlearn as ood
 
@@ -29,8 +29,11 @@ FOREIGN = {
 def compare(name, ours, theirs, floor, workers):
     target, source = halves()
     task = ood.Task.from_arrays(target, source, "zero_one" if is_classifier(theirs) else "squared")
-    own_time, own = per_trial(partial(swept, task, ours, n_jobs=workers))
-    peer_time, other = per_trial(partial(peer, theirs, target, source, n_jobs=workers))
+    (own_time, own), (peer_time, other) = side_by_side(
+        partial(swept, task, ours, n_jobs=workers),
+        partial(peer, theirs, target, source, n_jobs=workers),
+        step=workers,
+    )
     ratio, risks = peer_time / own_time, f"{own.mean():.3f}, {other.mean():.3f}"
     times = f"{own_time * 1e3:.3g}", f"{peer_time * 1e3:.4g}"
     row(name, *times, f"{ratio:.3g}", floor, f"{risks} ({gap_in_errors(own, other):+.1f})")

@@ -30,16 +30,31 @@ def halves(features=10, classes=2):
     return (X[:3000], y[:3000]), (X[3000:] + 0.3, y[3000:])
 
 
-def per_trial(run, seconds=SECONDS, trials=2):
-    """Seconds a trial, from a run of at least `seconds` after a warm-up; and that run's result."""
-    run(trials)
-    while True:
-        start = time.perf_counter()
-        result = run(trials)
-        elapsed = time.perf_counter() - start
-        if elapsed >= seconds:
-            return elapsed / trials, result
-        trials = 2 * int(trials * min(1.2 * seconds / elapsed, 20) / 2 + 1)
+def timed(run, *arguments):
+    start = time.perf_counter()
+    result = run(*arguments)
+    return time.perf_counter() - start, result
+
+
+def side_by_side(*runs, seconds=SECONDS, rounds=3, step=1):
+    """For each `run(trials)`: its seconds a trial, and its result.
+
+    After a warm-up, each gets enough trials for `seconds`. They then take turns, and the best
+    round counts, since a busy machine only ever adds time.
+    """
+    counts, best = [], []
+    for run in runs:
+        run(trials := step)
+        while (found := timed(run, trials))[0] < seconds:
+            trials = step * int(trials * min(1.2 * seconds / found[0], 20) / step + 1)
+        counts.append(trials)
+        best.append(found)
+    for _ in range(rounds - 1):
+        for i, run in enumerate(runs):
+            best[i] = min(best[i], timed(run, counts[i]), key=lambda each: each[0])
+    return [
+        (elapsed / trials, result) for trials, (elapsed, result) in zip(counts, best, strict=True)
+    ]
 
 
 def swept(task, learner, trials, n_jobs=1, **options):

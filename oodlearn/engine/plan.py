@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from oodlearn.arguments import listing, whole
-from oodlearn.foreign import check_learner_protocol, estimator_type
+from oodlearn.foreign import check_learner_protocol, estimator_type, parts
 from oodlearn.losses import constant_risk
 from oodlearn.records import LossFacts, Record, Runs, TaskFacts
 from oodlearn.samples import Array
@@ -31,8 +31,8 @@ def name_learners(learners: Any) -> dict[str, Any]:
         learners = {_default_name(learners): learners}
     for learner in learners.values():
         check_learner_protocol(learner)
-        if is_built_in(learner):
-            learner._check_parameters()
+        for part in filter(is_built_in, parts(learner)):
+            part._check_parameters()
     return _named(learners, "learner")
 
 

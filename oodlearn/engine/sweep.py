@@ -86,9 +86,8 @@ def sweep(
             elif schedule.fits_left:
                 run_on_cluster(schedule, collect, executor)
     except (SweepError, KeyboardInterrupt, OSError) as stop:
-        if results.missing:
-            stop.results = results  # type: ignore[union-attr]
-            stop.add_note("The trials that had finished are in this exception's `results`.")
+        stop.results = results  # type: ignore[union-attr]
+        stop.add_note("The trials that had finished are in this exception's `results`.")
         raise
     return results
 

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 from oodlearn.arguments import NONE, POSITIVE, Rule, listing, one_of, whole
 from oodlearn.hypotheses import Hypothesis, Stacked
 from oodlearn.samples import Array, Nest, Rows
-from oodlearn.training import train
+from oodlearn.training import train_itself
 
 RANDOM_STATE = NONE | whole(0) | Rule("a RandomState", lambda v: hasattr(v, "randint"))
 CLASS_WEIGHT = one_of(None, "balanced") | Rule(
@@ -62,7 +62,7 @@ class Learner(BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from the rows. A row of weight zero counts as absent."""
-        self.hypothesis_ = train(self, self._read_rows(X, y, sample_weight), fresh_seed())
+        self.hypothesis_ = train_itself(self, self._read_rows(X, y, sample_weight), fresh_seed())
         return self
 
     def predict(self, X: Any) -> Array:

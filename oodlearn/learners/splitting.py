@@ -15,6 +15,7 @@ from oodlearn.compiled.random import random_below, random_key
 from oodlearn.samples import Array
 
 VARIANCE, GINI, ENTROPY, GAIN_RATIO = range(4)  # For two classes, Gini's index is a variance.
+ROUNDING = 1e-12  # Splits that differ by less tie, and the first wins.
 
 
 class Columns(NamedTuple):
@@ -152,7 +153,7 @@ def _cut_by_classes(
         if i + 1 >= leaf and values[f, ranks[i]] < values[f, ranks[i + 1]]:
             purity = _purity(left_terms, left, criterion)
             purity += _purity(right_terms, weight - left, criterion)
-            if purity > best:
+            if purity > best + ROUNDING * weight:
                 best, cut, best_left = purity, i + 1, left
     gain = max(best - unsplit, 0.0)
     if criterion == GAIN_RATIO:
@@ -270,7 +271,7 @@ def _grow_tree(
                 gain, at = _cut_by_classes(
                     values, order, f, ranks, size, slot, w, weight, totals, sums, criterion, leaf
                 )
-            if at and gain > best:
+            if at and gain > best * (1 + ROUNDING):
                 best, chosen, cut = gain, f, at
                 for i in range(size):
                     best_ranks[i] = ranks[i]

@@ -12,7 +12,7 @@ from sklearn.utils.validation import validate_data
 from oodlearn.foreign import check_learner_protocol, estimator_type, needs_domain, unfitted
 from oodlearn.learners.base import Learner, fresh_seed
 from oodlearn.samples import Array
-from oodlearn.training import is_built_in, prepare, train
+from oodlearn.training import is_built_in, prepare, train_itself
 
 
 class DomainLearner(Learner):
@@ -28,7 +28,7 @@ class DomainLearner(Learner):
         """Learn from the rows. `sample_domain` is negative on the target's and counts sources."""
         rows = self._read_rows(X, y, sample_weight, self._read_domain(sample_domain))
         rows.numeric = isinstance(rows.X, np.ndarray) and not self._keeps_untouched(X)
-        self.hypothesis_ = train(unfitted(self), rows, fresh_seed())
+        self.hypothesis_ = train_itself(unfitted(self), rows, fresh_seed())
         return self
 
     def _keeps_untouched(self, X: Any) -> bool:

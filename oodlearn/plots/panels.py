@@ -13,7 +13,6 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.text import Text
 
 from oodlearn.arguments import listing
 
@@ -45,15 +44,14 @@ def panels(
         **sns.plotting_context("paper", 1.1),
         "grid.color": ".92",
     }
-    with mpl.rc_context(style | {"font.family": "DejaVu Sans"}):
+    # Dollar signs in a user's names are no formula.
+    with mpl.rc_context(style | {"font.family": "DejaVu Sans", "text.parse_math": False}):
         figure = _Figure((size[0] * columns + 0.6, size[1] * rows), dpi=150, layout="constrained")
         FigureCanvasAgg(figure)
         axes = [figure.add_subplot(rows, columns, i + 1) for i in range(len(titles))]
         for ax, title in zip(axes, titles, strict=True):
             ax.set_title(wrapped(title, int(10 * size[0])))
         yield figure, axes
-        for text in figure.findobj(Text):
-            text.set_parse_math(False)  # Dollar signs in a user's names are no formula.
 
 
 def wrapped(text: str, width: int) -> str:

@@ -11,10 +11,10 @@ MOST_ROWS_SEARCHED = 10_000_000
 
 
 def balanced_positions(
-    first_labels: Callable[[int], Array], classes: Array, count: int, key: int
+    first_labels: Callable[[int], Array], classes: Array, count: int, key: int, skip: int = 0
 ) -> Array:
     """Positions of `count` rows in a stream, whose first k labels are `first_labels(k)`."""
-    turns = generator(key).permutation(classes)
+    turns = np.roll(generator(key).permutation(classes), -skip)
     positions = np.empty(count, np.intp)
     searched = 2 * count + 16
     while True:

@@ -120,7 +120,9 @@ class Population:
 
         index = np.arange(count)
         if balanced:
-            index = balanced_positions(first_labels, np.unique(self.pilots[side + 1]), count, key)
+            # Sources start on different classes, so that their odd rows balance too.
+            classes, place = np.unique(self.pilots[side + 1]), (side - key) % len(self.sources)
+            index = balanced_positions(first_labels, classes, count, key, place)
         labels = first_labels(count)[index]
         return np.concatenate([X for X, _ in chunks])[index], labels
 

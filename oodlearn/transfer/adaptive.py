@@ -15,6 +15,7 @@ from oodlearn.transfer.leave_out import held_out_likelihood
 # Held-out rows overlap in what they were trained on, so their likelihood overstates the evidence.
 TEMPER = 0.7
 NEGLIGIBLE = 1e-3  # A fit with less than this share is dropped.
+_OUTPUTS = {"predict_proba": "probabilities", "decision_function": "scores"}
 
 
 class _Candidate(NamedTuple):
@@ -47,11 +48,11 @@ class Adaptive(Transfer):
         return getattr(self._fitted(), "source_weights", {})
 
     def _offers(self, method: str) -> bool:
-        return method == "predict_proba" and hasattr(self.learner, method)
+        return _OUTPUTS[method] == _best_output(self.learner)
 
     @cached_property
-    def _by_vote(self) -> bool:
-        return not hasattr(self.learner, "predict_proba")
+    def _output(self) -> str:
+        return _best_output(self.learner)
 
     @cached_property
     def _weighs(self) -> bool:
@@ -71,7 +72,10 @@ class Adaptive(Transfer):
     def _train(self, rows: Rows, seed: int, start: Any) -> Hypothesis:
         target, sources = rows.is_target, rows.sources().tolist()
         if not sources or not target.any():
-            return train(self._inner, rows, seed)
+            only = [train(self._inner, rows, seed)]
+            return _Average(
+                only, np.ones(1), rows.n_classes, self._output, dict.fromkeys(sources, 1.0)
+            )
         trust = np.ones(len(sources))
         if len(sources) > 1:
             alone = (rows.where(target | (rows.domain == source)) for source in sources)
@@ -82,7 +86,7 @@ class Adaptive(Transfer):
             rows, trust[np.searchsorted(sources, rows.domain)], seed
         )
         weights = dict(zip(sources, (weight * trust).tolist(), strict=True))
-        return _Average(members, shares, rows.n_classes, self._by_vote, weights)
+        return _Average(members, shares, rows.n_classes, self._output, weights)
 
     def _weigh(
         self, rows: Rows, relative: Array, seed: int
@@ -98,7 +102,7 @@ class Adaptive(Transfer):
             start = members[-1] if members and not own_intercept else None
             fitted = train(self._inner, weighted, seed, start)
             scores[i] += TEMPER * held_out_likelihood(
-                self._inner, fitted, weighted, seed, self._by_vote
+                self._inner, fitted, weighted, seed, self._output != "probabilities"
             )
             members.append(transformed(fitted, _marked) if own_intercept else fitted)
         shares = np.exp(scores - scores.max())
@@ -109,6 +113,10 @@ class Adaptive(Transfer):
             shares,
             float(shares @ [candidates[i].weight for i in kept]),
         )
+
+
+def _best_output(learner: Any) -> str:
+    return next((own for theirs, own in _OUTPUTS.items() if hasattr(learner, theirs)), "predict")
 
 
 def _marked(X: Array, is_source: Array | bool = False) -> Array:

@@ -15,7 +15,8 @@ class FeatureAugmentation(Transfer):
     """A shared copy of the features, and a copy with an intercept for each domain.
 
     A row is zero in the other domains' copies, so a penalised learner shares what the domains
-    have in common. New rows are taken to be the target's.
+    have in common. New rows are taken to be the target's. With no target rows there is only
+    the shared copy.
     """
 
     def __init__(self, learner: Any) -> None:
@@ -26,6 +27,8 @@ class FeatureAugmentation(Transfer):
         return is_linear(self.learner)
 
     def _train(self, rows: Rows, seed: int, start: Any) -> Hypothesis:
+        if not rows.is_target.any():
+            return train(self._inner, rows, seed)
         rows, copies = _augment(rows)
         return transformed(train(self._inner, rows, seed), copies)
 
@@ -33,7 +36,11 @@ class FeatureAugmentation(Transfer):
         # A cell that lacks a source has its copy too, all zeros. No nested learner minds that.
         rows, copies = _augment(nest.rows)
         stacked = None if standardize else train_nest(self._inner, replace(nest, rows=rows))
-        return stacked and Stacked(Transformed(stacked.hypothesis, copies), stacked.holds)
+        if stacked is None:
+            return None
+        return Stacked(
+            Transformed(stacked.hypothesis, copies), stacked.holds & (nest.n > 0)[:, None]
+        )
 
 
 @dataclass

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from oodlearn.foreign import takes_weights
-from oodlearn.hypotheses import Hypothesis
+from oodlearn.hypotheses import Averaging, Hypothesis
 from oodlearn.learners.wrapper import Wrapper
 from oodlearn.samples import Array
 from oodlearn.training import is_built_in
@@ -32,24 +32,20 @@ def can_be_weighted(learner: Any) -> bool:
 
 
 @dataclass
-class Mixture(Hypothesis):
-    """A weighted mean of hypotheses: of their numbers, their probabilities, or else their votes."""
+class Mixture(Averaging):
+    """A weighted mean of one kind of output of its members. Predicted classes count as votes."""
 
     members: list[Hypothesis]
     shares: Array
     n_classes: int
-    by_vote: bool
+    output: str  # A method of `Hypothesis`.
 
-    def predict(self, X: Any) -> Array:
-        if self.n_classes:
-            return super().predict(X)
-        return self.shares @ np.array([member.predict(X) for member in self.members])
-
-    def probabilities(self, X: Any) -> Array:
-        total = np.zeros((len(X), self.n_classes))
+    def means(self, X: Any) -> Array:
+        total = np.zeros((len(X), max(self.n_classes, 1)))
         for member, share in zip(self.members, self.shares, strict=True):
-            if self.by_vote:
-                total[np.arange(len(X)), member.predict(X)] += share
+            outputs = getattr(member, self.output)(X)
+            if self.n_classes and self.output == "predict":
+                total[np.arange(len(X)), outputs] += share
             else:
-                total += share * member.probabilities(X)
+                total += share * outputs.reshape(total.shape)
         return total

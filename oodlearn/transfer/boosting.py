@@ -50,7 +50,7 @@ class TrAdaBoost(Transfer):
         first = len(members) // 2
         shares = np.array(says[first:]) / sum(says[first:])
         if rows.n_classes:
-            return Mixture(members[first:], shares, rows.n_classes, by_vote=True)
+            return Mixture(members[first:], shares, rows.n_classes, "predict")
         return _Median(members[first:], shares)
 
 

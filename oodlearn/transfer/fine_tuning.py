@@ -21,13 +21,14 @@ class FineTuned(Transfer):
     """Fit the source, then move that fit towards the target's rows.
 
     A linear model gets a correction in standardised features, with ½·`stiffness`·‖correction‖²
-    as its penalty. A network, or any learner with `partial_fit`, trains for `epochs` more passes.
+    as its penalty. A network, or any learner with `partial_fit`, trains for up to `epochs` more
+    passes.
     If a side has no rows, or the source lacks a class, all the rows are fitted at once.
     """
 
     _rules: ClassVar = {"stiffness": POSITIVE, "epochs": whole(1)}
 
-    def __init__(self, learner: Any, *, stiffness: float = 3.0, epochs: int = 50) -> None:
+    def __init__(self, learner: Any, *, stiffness: float = 3.0, epochs: int = 200) -> None:
         self.learner = learner
         self.stiffness = stiffness
         self.epochs = epochs

@@ -18,9 +18,11 @@ from tests.engine.test_sweep import unseeded_learners
 from tests.sweeping import risks, sweep, task_of
 
 SCRIPT = """
-import sys, time
+import signal, sys, time
 import numpy as np
 import oodlearn as ood
+
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
 
 class Slow:
     def fit(self, X, y):

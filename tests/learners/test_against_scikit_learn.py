@@ -129,10 +129,14 @@ def test_a_shallow_tree_is_the_same_tree(name, table, criterion):
 def test_random_learners_score_as_well(table, family, options, seeds):
     X, y = TABLES[table]
     name = family + ("Regressor" if table == "diabetes" else "Classifier")
-    y, folds = scale(y) if table == "diabetes" else y, KFold(3, shuffle=True, random_state=0)
+    y = scale(y) if table == "diabetes" else y
+    folds = [KFold(3, shuffle=True, random_state=s) for s in range(seeds)]
     ours, theirs = (
         np.mean(
-            [cross_val_score(kind(**options, random_state=s), X, y, cv=folds) for s in range(seeds)]
+            [
+                cross_val_score(kind(**options, random_state=s), X, y, cv=folds[s])
+                for s in range(seeds)
+            ]
         )
         for kind in (getattr(own, name), THEIRS[name])
     )

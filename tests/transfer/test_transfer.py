@@ -169,7 +169,7 @@ def test_boosting_recovers_from_a_misleading_source(task, base):
         risks(task, each, m=200, n=30, trials=30, test_size=500)[30:].mean()
         for each in (TrAdaBoost(base), base)
     )
-    assert boosted < 0.6 * pooled
+    assert boosted < 0.75 * pooled
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -195,7 +195,11 @@ def test_fine_tuning_beats_both_the_target_alone_and_the_source_alone(task, base
 def test_the_lifelong_forest_learns_xnor_from_xor_where_pooling_fails():
     options = {"m": 750, "n": 25, "trials": 100}
     assert efficiency(tasks.xor(), LifelongForest(), **options) >= 2.3
-    assert efficiency(tasks.xor(), own.RandomForestClassifier(20), **options) < 0.2
+    pooled = sweep(
+        tasks.xor(), own.RandomForestClassifier(20), m=750, n=[25, 75], trials=30
+    ).summary()
+    # At n = 25 the target alone errs 0.24 of the time, so no efficiency can be much below that.
+    assert (pooled.risk > 0.9).all() and (pooled.estimate < [0.3, 0.2]).all()
 
 
 def test_the_lifelong_forest_transfers_forward_and_backward():

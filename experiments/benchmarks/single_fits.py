@@ -1,0 +1,65 @@
+"""One fit and one prediction: our time and peak memory over scikit-learn's. Below 1 is better.
+
+python experiments/benchmarks/single_fits.py [NAME ...]
+
+Memory is the rise of the peak resident size in a fresh process, which sees C's allocations too.
+It needs Linux.
+"""
+
+import multiprocessing
+import sys
+import warnings
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+from models import FLOORS, OTHERS, pair
+from sklearn.datasets import make_classification
+from timing import header, row, timed
+
+MEGABYTES_UNSEEN = 4  # Smaller rises are the allocator's luck.
+
+
+def megabytes(field):
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
+
+
+def measure(name, side, rows):
+    """The seconds of a fit and of a prediction, and the megabytes that they take."""
+    warnings.simplefilter("ignore")
+    model = pair(name)[side]
+    if name.startswith("RandomForest") and rows > 1000:
+        model.set_params(n_estimators=10)
+    if name.startswith("MLP") and rows > 1000:
+        model.set_params(max_iter=10)
+    X, y = make_classification(2 * rows, 10, n_informative=5, flip_y=0.05, random_state=1)
+    y = y if hasattr(model, "decision_function") or hasattr(model, "predict_proba") else y + X[:, 0]
+    model.fit(X[:3000], y[:3000]).predict(X[:100])
+    Path("/proc/self/clear_refs").write_text("5")
+
+    def once():
+        return timed(model.fit, X[:rows], y[:rows])[0], timed(model.predict, X[rows:])[0]
+
+    before, times = megabytes("VmRSS"), [once()]
+    rise = max(megabytes("VmHWM") - before, MEGABYTES_UNSEEN)
+    while len(times) < 50 and sum(map(sum, times)) < 2:
+        times.append(once())
+    return *map(min, zip(*times, strict=True)), rise
+
+
+def ratios(name, rows):
+    found = []
+    for side in (0, 1):
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            found.append(process.submit(measure, name, side, rows).result())
+    return [f"{ours / theirs:.2f}" for ours, theirs in zip(*found, strict=True)]
+
+
+def main(*names):
+    header("Learner", "Fit, 100 rows", "Predict", "Fit, 100,000 rows", "Predict", "Memory")
+    for name in names or [*FLOORS, *OTHERS]:
+        row(name, *ratios(name, 100)[:2], *ratios(name, 10_000 if name == "SVC" else 100_000))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
