@@ -93,6 +93,7 @@ class Template:
 
     learner: Any
     keywords: dict[str, list[str]]
+    unseeded: list[Any]  # Its parts that have no `random_state` yet.
     flat: bool  # All its state is immutable, so a shallow copy is a fresh learner.
 
     @classmethod
@@ -102,15 +103,19 @@ class Template:
         return cls(
             learner,
             {name: routes(learner, name) for name in ("sample_weight", "sample_domain", "groups")},
+            [part for part in parts(learner) if getattr(part, "random_state", 0) is None],
             all(isinstance(v, plain) for v in getattr(learner, "__dict__", {"": []}).values()),
         )
 
     def fresh(self, seed: int) -> Any:
         """A copy in which every part that the user left unseeded has a seed of its own."""
-        model = copy.copy(self.learner) if self.flat else copy.deepcopy(self.learner)
-        for offset, part in enumerate([model] if self.flat else parts(model)):
-            if getattr(part, "random_state", 0) is None:
-                part.random_state = seed + offset
+        if self.flat:
+            model = copy.copy(self.learner)
+            unseeded = [model] * len(self.unseeded)
+        else:
+            model, unseeded = copy.deepcopy((self.learner, self.unseeded))
+        for offset, part in enumerate(unseeded):
+            part.random_state = seed + offset
         return model
 
 

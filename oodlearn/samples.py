@@ -72,15 +72,18 @@ class Rows:
         return np.unique(self.domain[self.domain >= 0])
 
     def take(self, index: Array) -> "Rows":
-        weight, domain, groups = (
-            None if column is None else column[index]
-            for column in (self.weight, self.domain, self.groups)
+        return Rows(
+            take(self.X, index),
+            self.y[index],
+            self.classes,
+            None if self.weight is None else self.weight[index],
+            None if self.domain is None else self.domain[index],
+            None if self.groups is None else self.groups[index],
+            self.numeric,
         )
-        X = take(self.X, index)
-        return Rows(X, self.y[index], self.classes, weight, domain, groups, self.numeric)
 
     def where(self, mask: Array) -> "Rows":
-        return self if mask.all() else self.take(np.flatnonzero(mask))
+        return self if mask.all() else self.take(mask.nonzero()[0])
 
     def with_features(self, X: Array) -> "Rows":
         return Rows(X, self.y, self.classes, self.weight, self.domain, self.groups)
@@ -89,8 +92,9 @@ class Rows:
         """These rows with their weights multiplied. Rows of weight zero are gone."""
         weight = factor if self.weight is None else factor * self.weight
         rows = Rows(self.X, self.y, self.classes, weight, self.domain, self.groups, self.numeric)
-        rows = rows.where(weight > 0)
-        if (rows.weights == 1).all():
+        if weight.min(initial=1) <= 0:
+            rows = rows.take(weight.nonzero()[0])
+        if not np.count_nonzero(rows.weights != 1):
             rows.weight = None
         return rows
 

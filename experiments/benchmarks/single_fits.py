@@ -6,6 +6,7 @@ Memory is the rise of the peak resident size in a fresh process, which sees C's 
 It needs Linux.
 """
 
+import ctypes
 import multiprocessing
 import sys
 import warnings
@@ -35,6 +36,7 @@ def measure(name, side, rows):
     X, y = make_classification(2 * rows, 10, n_informative=5, flip_y=0.05, random_state=1)
     y = y if hasattr(model, "decision_function") or hasattr(model, "predict_proba") else y + X[:, 0]
     model.fit(X[:3000], y[:3000]).predict(X[:100])
+    ctypes.CDLL(None).malloc_trim(0)  # Or the fit would reuse freed memory unseen.
     Path("/proc/self/clear_refs").write_text("5")
 
     def once():

@@ -21,6 +21,29 @@ def add_scaled(total: Array, factor: float, values: Array) -> None:
 
 
 @kernel
+def transpose_into(Z: Array, X: Array) -> None:
+    """Write Xᵀ over the first rows of Z, in strips that stay in the cache."""
+    for first in range(0, len(X), 32):
+        for a in range(X.shape[1]):
+            for i in range(np.uint64(first), np.uint64(min(first + 32, len(X)))):
+                Z[a, i] = X[i, a]
+
+
+@kernel
+def gram(Z: Array) -> Array:
+    """Z Zᵀ. Of a large one only the lower strips are multiplied out."""
+    if len(Z) < 48:
+        return np.dot(Z, Z.T)
+    product, step = np.empty((len(Z), len(Z))), max(24, len(Z) // 48 * 8)
+    for first in range(0, len(Z), step):
+        strip = np.dot(Z[first : first + step], Z[: first + step].T)
+        for a in range(len(strip)):
+            for b in range(first + a + 1):
+                product[first + a, b] = product[b, first + a] = strip[a, b]
+    return product
+
+
+@kernel
 def factorise(A: Array, tolerance: float) -> tuple[Array, Array]:
     """Pivoted Cholesky: L and its pivot rows, with A = L Lᵀ. There are as many pivots as A's rank.
 

@@ -8,7 +8,7 @@ from joblib import Parallel, delayed
 
 from oodlearn.compiled import kernel
 from oodlearn.hypotheses import Averaging
-from oodlearn.learners.splitting import Columns, Limits, Nodes, grow_trees, rank_columns
+from oodlearn.learners.splitting import Columns, Limits, Nodes, grow_trees
 from oodlearn.samples import Array, Rows
 
 NODES_AT_A_TIME = 2**18
@@ -35,9 +35,7 @@ class Grove(Averaging):
     ) -> "Grove":
         """`count` trees. `weights(first, stop)` gives the row weights of those trees."""
         categorical = np.zeros(rows.X.shape[1], bool) if categorical is None else categorical
-        order = np.ascontiguousarray(rows.X.T).argsort(axis=1)
-        columns = Columns(*rank_columns(rows.X, order), categorical)
-        del order
+        columns = Columns.of(rows.X, categorical)
         slot = (rows.y if rows.n_classes else np.zeros(len(rows))).astype(np.uint32)
         y, width = rows.y.astype(float), max(rows.n_classes, 1)
         most_nodes = (4 if categorical.any() else 2) * len(rows)

@@ -7,12 +7,12 @@ import numpy as np
 
 from oodlearn.compiled import kernel
 from oodlearn.compiled.exponential import softmax
-from oodlearn.compiled.linalg import add_scaled, factorise, inner, substitute
+from oodlearn.compiled.linalg import add_scaled, factorise, gram, inner, substitute, transpose_into
 from oodlearn.compiled.random import random_key, shuffle
 from oodlearn.samples import Array
 
 FEW_COLUMNS = 24  # Up to here a fresh Hessian costs less than iterating with a stale one.
-BLOCK = 2048
+BLOCK = 2000
 
 
 @kernel
@@ -20,10 +20,7 @@ def design(X: Array, w: Array, strength: float, intercept: bool) -> tuple[Array,
     """Centred features with a last column for the intercept; their centre; their penalties."""
     rows, d = X.shape
     Z, centre, penalty = np.empty((d + 1, rows)), np.zeros(d), np.full(d + 1, strength)
-    for first in range(0, rows, 64):
-        for a in range(d):
-            for i in range(first, min(first + 64, rows)):
-                Z[a, i] = X[i, a]
+    transpose_into(Z, X)
     Z[d] = 1.0 if intercept else 0.0
     if intercept:
         penalty[d], total = 0.0, inner(Z[d], w)
@@ -83,7 +80,7 @@ def _hessian(Z: Array, curvature: Array, penalty: Array) -> Array:
             column = Z[a, first:]
             for i in range(len(root)):
                 scaled[a, i] = column[i] * root[i]
-        add_scaled(H.reshape(-1), 1.0, np.dot(scaled, scaled.T).reshape(-1))
+        add_scaled(H.reshape(-1), 1.0, gram(scaled).reshape(-1))
     for a in range(len(Z)):
         H[a, a] += penalty[a]
     return H

@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from oodlearn.compiled import kernel
+from oodlearn.compiled.linalg import gram, transpose_into
 from oodlearn.samples import Array, Nest, Rows
 
-BLOCK = 512  # Rows that are centred at a time.
+BLOCK = 1000  # Rows that are centred at a time.
 MOST_STACKED = 2**24  # Entries of all the cells' scatter matrices together.
 
 
@@ -33,7 +34,7 @@ class Moments(NamedTuple):
 
 def worth_stacking(nest: Nest) -> bool:
     columns = nest.rows.X.shape[1] + nest.rows.n_classes
-    return columns <= 64 and len(nest.m) * len(nest.n) * columns**2 <= MOST_STACKED
+    return columns <= 400 and len(nest.m) * len(nest.n) * columns**2 <= MOST_STACKED
 
 
 @kernel
@@ -58,9 +59,8 @@ def _block(X: Array, y: Array, w: Array, n_classes: int) -> tuple[float, Array, 
     rows, features = X.shape
     Z = np.zeros((features + max(n_classes, 1), rows))
     weight, root = 0.0, np.empty(rows)
+    transpose_into(Z, X)
     for i in range(rows):
-        for a in range(features):
-            Z[a, i] = X[i, a]
         if n_classes:
             Z[features + int(y[i]), i] = 1.0
         else:
@@ -76,7 +76,7 @@ def _block(X: Array, y: Array, w: Array, n_classes: int) -> tuple[float, Array, 
         mean[a] = centre = first + total / weight
         for i in range(rows):
             Z[a, i] = (Z[a, i] - centre) * root[i]
-    return weight, mean, np.dot(Z, Z.T)
+    return weight, mean, gram(Z)
 
 
 @kernel

@@ -24,7 +24,7 @@ class _Neighbors(Learner):
         self.weights = weights
 
     def _train(self, rows: Rows, seed: int, start: Any) -> "Neighborhood":
-        nest = Nest(rows.take(np.arange(len(rows))), np.zeros(1, np.int64), np.array([len(rows)]))
+        nest = Nest(rows, np.zeros(1, np.int64), np.array([len(rows)]))
         return Neighborhood(nest, self.n_neighbors, self.weights == "distance", stacked=False)
 
     def _train_nest(self, nest: Nest, standardize: bool = False) -> Stacked | None:
@@ -62,7 +62,7 @@ class Neighborhood(Averaging):
         means = np.zeros((len(m) * len(n), len(X), max(rows.n_classes, 1)))
         slots = rows.y if rows.n_classes else np.zeros(len(rows), np.intp)
         ballots = slots, np.ones(len(rows)) if rows.n_classes else rows.y, rows.weights
-        step = max(1, 2**22 // (len(means) * k))
+        step = max(1, 2**17 // (len(means) * k))
         for first in range(0, len(X), step):
             found = self._nearest(X[first : first + step], k)
             _vote(*found, *ballots, self.by_distance, means, first)
@@ -125,7 +125,7 @@ def _search(
     positions = np.empty(distances.shape, np.int64)
     sizes = np.concatenate((n, n[-1] + m))
     near, who = np.empty((len(sizes), k + 1)), np.zeros((len(sizes), k + 1), np.int64)
-    step = max(BLOCK // len(known), 64)
+    step = max(BLOCK // len(known), 8)
     for first in range(0, len(X), step):
         rough, lengths = _rough(X[first : first + step], centre, unit, 1.0)
         bounds = np.dot(rough, screen.T)

@@ -19,12 +19,22 @@ ROUNDING = 1e-12  # Splits that differ by less tie, and the first wins.
 
 
 class Columns(NamedTuple):
-    """Each is features × rows, but for the flags."""
+    """`level`, `order` and `rank` are features × rows."""
 
-    values: Array  # Sorted.
+    X: Array
+    level: Array  # At each rank, how many different values lie below.
     order: Array  # The row at each rank.
     rank: Array
     categorical: Array
+
+    @classmethod
+    def of(cls, X: Array, categorical: Array) -> "Columns":
+        columns = cls(X, *np.empty((3, *X.T.shape), np.uint32), categorical)
+        step = max(1, 2**16 // len(X))
+        for first in range(0, X.shape[1], step):
+            values = np.ascontiguousarray(X[:, first : first + step].T)
+            _rank(values, values.argsort(axis=1), first, columns.level, columns.order, columns.rank)
+        return columns
 
 
 class Limits(NamedTuple):
@@ -44,13 +54,17 @@ class Nodes(NamedTuple):
 
 
 @kernel
-def rank_columns(X: Array, order: Array) -> tuple[Array, Array, Array]:
-    values, rank = np.empty(order.shape), np.empty(order.shape, np.uint32)
-    for feature in range(len(order)):
-        for position in range(len(X)):
-            values[feature, position] = X[order[feature, position], feature]
-            rank[feature, order[feature, position]] = position
-    return values, order.astype(np.uint32), rank
+def _rank(
+    values: Array, sorting: Array, first: int, level: Array, order: Array, rank: Array
+) -> None:
+    for f in range(len(values)):
+        below, previous = 0, values[f, sorting[f, 0]]
+        for position in range(values.shape[1]):
+            row = sorting[f, position]
+            below += values[f, row] > previous
+            previous = values[f, row]
+            level[first + f, position], order[first + f, position] = below, row
+            rank[first + f, row] = position
 
 
 @kernel
@@ -94,7 +108,7 @@ def _purity(terms: float, weight: float, criterion: int) -> float:
 
 @kernel
 def _cut_by_variance(
-    values: Array,
+    level: Array,
     order: Array,
     f: int,
     ranks: Array,
@@ -112,7 +126,7 @@ def _cut_by_variance(
         left += w[row]
         excess += w[row] * (y[row] - mean)
         gain = excess * excess / max(left * (weight - left), 1e-300)
-        allowed = (values[f, ranks[i]] < values[f, ranks[i + np.uint64(1)]]) & (
+        allowed = (level[f, ranks[i]] < level[f, ranks[i + np.uint64(1)]]) & (
             np.int64(i) + 1 >= leaf
         )
         gain = gain if allowed else -1.0
@@ -123,7 +137,7 @@ def _cut_by_variance(
 
 @kernel
 def _cut_by_classes(
-    values: Array,
+    level: Array,
     order: Array,
     f: int,
     ranks: Array,
@@ -150,7 +164,7 @@ def _cut_by_classes(
         left_terms += on_left - sums[1, k]
         right_terms += on_right - sums[2, k]
         sums[1, k], sums[2, k] = on_left, on_right
-        if i + 1 >= leaf and values[f, ranks[i]] < values[f, ranks[i + 1]]:
+        if i + 1 >= leaf and level[f, ranks[i]] < level[f, ranks[i + 1]]:
             purity = _purity(left_terms, left, criterion)
             purity += _purity(right_terms, weight - left, criterion)
             if purity > best + ROUNDING * weight:
@@ -163,7 +177,7 @@ def _cut_by_classes(
 
 @kernel
 def _branch_by_value(
-    values: Array,
+    level: Array,
     order: Array,
     f: int,
     ranks: Array,
@@ -187,7 +201,7 @@ def _branch_by_value(
         row = order[f, ranks[i]]
         sums[0, slot[row]] += w[row] * (y[row] if len(totals) == 1 else 1.0)
         branch += w[row]
-        if i + 1 == size or values[f, ranks[i]] < values[f, ranks[i + 1]]:
+        if i + 1 == size or level[f, ranks[i]] < level[f, ranks[i + 1]]:
             if i + 1 - first < leaf:
                 return 0.0, 0
             terms = 0.0
@@ -230,14 +244,14 @@ def _grow_tree(
     root: int,
 ) -> int:
     """Grow one tree from node `root` on, and return the first node that it leaves unused."""
-    values, order, rank, categorical = columns
+    X, level, order, rank, categorical = columns
     feature, threshold, child, weights, value = nodes
     criterion, leaf = limits.criterion, limits.leaf
     rows, count = np.empty(len(w), np.uint32), 0
     for row in range(len(w)):
         rows[count] = row
         count += w[row] > 0
-    ranks, candidates = np.empty(count, np.uint32), np.arange(len(values))
+    ranks, candidates = np.empty(count, np.uint32), np.arange(len(level))
     best_ranks = np.empty(count, np.uint32)
     bits = np.zeros((len(w) >> 6) + (len(w) >> 12) + 2, np.int64)
     totals, sums = np.empty(value.shape[1]), np.empty((3, value.shape[1]))
@@ -258,18 +272,18 @@ def _grow_tree(
             f, draws = candidates[other], draws + 1
             candidates[other], candidates[place] = candidates[place], f
             _sort(rank, f, rows, start, stop, bits, ranks)
-            if values[f, ranks[0]] == values[f, ranks[size - 1]]:
+            if level[f, ranks[0]] == level[f, ranks[size - 1]]:
                 continue
             if categorical[f]:
                 gain, at = _branch_by_value(
-                    values, order, f, ranks, size, slot, y, w, weight, totals, sums, criterion, leaf
+                    level, order, f, ranks, size, slot, y, w, weight, totals, sums, criterion, leaf
                 )
             elif criterion == VARIANCE:
                 mean = totals[-1] / weight
-                gain, at = _cut_by_variance(values, order, f, ranks, size, y, w, weight, mean, leaf)
+                gain, at = _cut_by_variance(level, order, f, ranks, size, y, w, weight, mean, leaf)
             else:
                 gain, at = _cut_by_classes(
-                    values, order, f, ranks, size, slot, w, weight, totals, sums, criterion, leaf
+                    level, order, f, ranks, size, slot, w, weight, totals, sums, criterion, leaf
                 )
             if at and gain > best * (1 + ROUNDING):
                 best, chosen, cut = gain, f, at
@@ -284,7 +298,7 @@ def _grow_tree(
         for i in range(size):
             rows[start + i] = order[chosen, best_ranks[i]]
         if not categorical[chosen]:
-            low, high = values[chosen, best_ranks[cut - 1]], values[chosen, best_ranks[cut]]
+            low, high = X[rows[start + cut - 1], chosen], X[rows[start + cut], chosen]
             middle = low / 2 + high / 2
             feature[node], threshold[node], child[node] = (
                 chosen,
@@ -297,8 +311,8 @@ def _grow_tree(
             continue
         first = 0
         for i in range(1, size + 1):
-            category = values[chosen, best_ranks[first]]
-            if i == size or values[chosen, best_ranks[i]] > category:
+            category = X[rows[start + first], chosen]
+            if i == size or X[rows[start + i], chosen] > category:
                 feature[node], threshold[node], child[node] = chosen, category, free
                 pending.append((free, start + first, start + i, depth + 1))
                 node, first, free = free + 1, i, free + 2

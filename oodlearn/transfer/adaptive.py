@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import log_expit
 
 from oodlearn.hypotheses import Hypothesis, transformed
 from oodlearn.samples import Array, Rows
@@ -18,10 +19,16 @@ NEGLIGIBLE = 1e-3  # A fit with less than this share is dropped.
 _OUTPUTS = {"predict_proba": "probabilities", "decision_function": "scores"}
 
 
-class _Candidate(NamedTuple):
+# Prior odds of each account of the source. Slight weights have none: a few rows cannot tell them
+# from no weight, yet they do harm.
+USELESS, MODEST, ALIKE, SHIFTED = 1.0, 1.0, 4.0, 3.0
+MODEST_SIZE, MODEST_AT_MOST = 4, 0.3  # The source counts as that many targets, at that weight.
+
+
+class _Fit(NamedTuple):
+    hypothesis: Hypothesis
     weight: float
-    own_intercept: bool
-    prior: float
+    evidence: float
 
 
 @dataclass
@@ -58,16 +65,9 @@ class Adaptive(Transfer):
     def _weighs(self) -> bool:
         return can_be_weighted(self.learner)
 
-    def _candidates(self, rows: Rows, relative: Array) -> list[_Candidate]:
-        # Slight weights are left out: a few rows cannot tell them from none, yet they do harm.
-        candidates = [_Candidate(0.0, False, 1.0), _Candidate(1.0, False, 4.0)]
-        if self._weighs:
-            target = rows.is_target
-            modest = min(0.3, 4 * target.sum() / relative[~target].sum())
-            candidates.insert(1, _Candidate(modest, False, 1.0))
-        if isinstance(rows.X, np.ndarray) and is_linear(self.learner):
-            candidates.append(_Candidate(1.0, True, 3.0))
-        return candidates
+    @cached_property
+    def _shifts(self) -> bool:
+        return is_linear(self.learner)
 
     def _train(self, rows: Rows, seed: int, start: Any) -> Hypothesis:
         target, sources = rows.is_target, rows.sources().tolist()
@@ -76,43 +76,54 @@ class Adaptive(Transfer):
             return _Average(
                 only, np.ones(1), rows.n_classes, self._output, dict.fromkeys(sources, 1.0)
             )
+        shifts = self._shifts and isinstance(rows.X, np.ndarray)
+        fits, priors = [self._fit(rows, 0.0, seed)], [USELESS]
         trust = np.ones(len(sources))
         if len(sources) > 1:
-            alone = (rows.where(target | (rows.domain == source)) for source in sources)
-            trust = np.array([self._weigh(each, np.ones(len(each)), seed)[2] for each in alone])
-            trust = (trust + 1e-9) / (trust.max() + 1e-9)
-            trust = trust if self._weighs else trust.round()
-        members, shares, weight = self._weigh(
-            rows, trust[np.searchsorted(sources, rows.domain)], seed
-        )
-        weights = dict(zip(sources, (weight * trust).tolist(), strict=True))
-        return _Average(members, shares, rows.n_classes, self._output, weights)
-
-    def _weigh(
-        self, rows: Rows, relative: Array, seed: int
-    ) -> tuple[list[Hypothesis], Array, float]:
-        """The fits that matter, their shares, and their mean source weight."""
-        candidates = self._candidates(rows, relative)
-        members: list[Hypothesis] = []
-        scores = np.log([candidate.prior for candidate in candidates])
-        for i, (weight, own_intercept, _) in enumerate(candidates):
-            weighted = rows.weighted(np.where(rows.is_target, 1.0, weight * relative))
-            if own_intercept:
-                weighted = weighted.with_features(_marked(weighted.X, ~weighted.is_target))
-            start = members[-1] if members and not own_intercept else None
-            fitted = train(self._inner, weighted, seed, start)
-            scores[i] += TEMPER * held_out_likelihood(
-                self._inner, fitted, weighted, seed, self._output != "probabilities"
+            each = [
+                self._fit(rows.where(target | (rows.domain == s)), 1.0, seed, shifts)
+                for s in sources
+            ]
+            odds = np.array([fit.evidence for fit in each]) - fits[0].evidence
+            trust = log_expit(odds + np.log((ALIKE + SHIFTED) / USELESS))
+            trust = np.exp(trust - trust.max()).round(3 if self._weighs else 0)
+            rows = rows.weighted(
+                np.where(target, 1.0, trust[np.searchsorted(sources, rows.domain)])
             )
-            members.append(transformed(fitted, _marked) if own_intercept else fitted)
-        shares = np.exp(scores - scores.max())
-        kept = np.flatnonzero(shares > NEGLIGIBLE)
-        shares = shares[kept] / shares[kept].sum()
-        return (
-            [members[i] for i in kept],
-            shares,
-            float(shares @ [candidates[i].weight for i in kept]),
+        if self._weighs:
+            ratio = rows.weights @ rows.is_target / (rows.weights @ ~rows.is_target)
+            fits.append(self._fit(rows, min(MODEST_SIZE * ratio, MODEST_AT_MOST), seed))
+            priors.append(MODEST)
+        for own_intercept, prior in [(False, ALIKE), (True, SHIFTED)][: 1 + shifts]:
+            fits.append(self._fit(rows, 1.0, seed, own_intercept))
+            priors.append(prior)
+        return self._average(
+            fits, priors, rows.n_classes, dict(zip(sources, trust.tolist(), strict=True))
         )
+
+    def _fit(self, rows: Rows, weight: float, seed: int, own_intercept: bool = False) -> _Fit:
+        if weight != 1:
+            rows = rows.weighted(np.where(rows.is_target, 1.0, weight))
+        if own_intercept:
+            rows = rows.with_features(_marked(rows.X, ~rows.is_target))
+        fitted = train(self._inner, rows, seed)
+        likelihood = held_out_likelihood(
+            self._inner, fitted, rows, seed, self._output != "probabilities"
+        )
+        return _Fit(
+            transformed(fitted, _marked) if own_intercept else fitted, weight, TEMPER * likelihood
+        )
+
+    def _average(
+        self, fits: list[_Fit], priors: list[float], n_classes: int, trust: dict[int, float]
+    ) -> _Average:
+        hypotheses, weights, evidence = zip(*fits, strict=True)
+        shares = np.exp(np.array(evidence) - max(evidence)) * priors
+        shares[shares < NEGLIGIBLE] = 0
+        shares /= shares.sum()
+        members = [each for each, share in zip(hypotheses, shares, strict=True) if share]
+        by_source = {source: own * float(shares @ weights) for source, own in trust.items()}
+        return _Average(members, shares[shares > 0], n_classes, self._output, by_source)
 
 
 def _best_output(learner: Any) -> str:

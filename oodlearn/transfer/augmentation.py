@@ -30,7 +30,10 @@ class FeatureAugmentation(Transfer):
         if not rows.is_target.any():
             return train(self._inner, rows, seed)
         rows, copies = _augment(rows)
-        return transformed(train(self._inner, rows, seed), copies)
+        start = (
+            start.inner if isinstance(start, Transformed) and start.transform == copies else None
+        )
+        return transformed(train(self._inner, rows, seed, start), copies)
 
     def _train_nest(self, nest: Nest, standardize: bool = False) -> Stacked | None:
         # A cell that lacks a source has its copy too, all zeros. No nested learner minds that.

@@ -36,17 +36,18 @@ class TrAdaBoost(Transfer):
     def _train(self, rows: Rows, seed: int, start: Any) -> Hypothesis:
         target, weights = rows.is_target, rows.weights
         n, rivals = int(target.sum()), max(rows.n_classes - 1, 1)
-        shrink = 1 / (1 + np.sqrt(2 * np.log(max(len(rows) - n, 1)) / self.n_estimators))
+        total = weights.sum()
+        shrink = -np.log(1 + np.sqrt(2 * np.log(max(len(rows) - n, 1)) / self.n_estimators))
         boost, members, says = np.ones(len(rows)), [], []
         for turn in range(self.n_estimators if n else 1):
             members.append(train(self._inner, rows.weighted(boost), seed + turn))
             misses = _misses(members[-1], rows)
-            error = np.average(misses[target], weights=(boost * weights)[target]) if n else 0.0
+            error = misses @ (own := boost * weights * target) / max(own.sum(), 1e-300)
             # A perfect round has a finite say, and one that is no better than chance almost none.
             error = min(max(error, 1 / (2 * n + 4)), rivals / (rivals + 1) - 1e-3)
             says.append(np.log(rivals * (1 - error) / error))
-            boost = boost * np.where(target, np.exp(says[-1] * misses), shrink**misses)
-            boost = np.maximum(boost / np.average(boost, weights=weights), 1e-100)
+            boost = boost * np.exp(misses * np.where(target, says[-1], shrink))
+            boost = np.maximum(boost * (total / (boost @ weights)), 1e-100)
         first = len(members) // 2
         shares = np.array(says[first:]) / sum(says[first:])
         if rows.n_classes:
@@ -70,6 +71,7 @@ class _Median(Hypothesis):
 
     def predict(self, X: Any) -> Array:
         predicted = np.array([member.predict(X) for member in self.members])
-        return np.quantile(
-            predicted, 0.5 - 1e-9, axis=0, weights=self.shares, method="inverted_cdf"
-        )
+        order = predicted.argsort(axis=0)
+        middle = (self.shares[order].cumsum(axis=0) < 0.5 - 1e-9).sum(axis=0)
+        columns = np.arange(len(X))
+        return predicted[order[middle, columns], columns]

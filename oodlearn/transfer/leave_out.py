@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from oodlearn.compiled import kernel
-from oodlearn.compiled.linalg import add_scaled, factorise, inner, substitute
+from oodlearn.compiled.linalg import add_scaled, factorise, gram, inner, substitute
 from oodlearn.hypotheses import Hypothesis, Transformed
 from oodlearn.learners import LogisticRegression, Ridge, Standardized
 from oodlearn.learners.linear import LinearRule
@@ -24,14 +24,14 @@ def held_out_likelihood(
 ) -> float:
     """`fitted` is the learner's hypothesis for all the rows. Groups are left out whole."""
     target = np.flatnonzero(rows.is_target)
-    own = rows.take(target)
-    outputs = _by_newton_step(learner, fitted, rows, target, own.units())
+    outputs = _by_newton_step(learner, fitted, rows, target)
     if outputs is None:
         outputs = _by_folds(lambda part: train(learner, part, seed, fitted), rows, target, by_vote)
-    weights = own.weights / own.weights.mean()
+    weights = rows.weights[target]
     if not rows.n_classes:  # Normal errors, at their likeliest variance.
-        return -len(own) / 2 * np.log(weights @ (outputs - own.y) ** 2 + 1e-300)
-    return weights @ np.log(outputs + LEAST_PROBABILITY / rows.n_classes)
+        return -len(target) / 2 * np.log(weights @ (outputs - rows.y[target]) ** 2 + 1e-300)
+    logarithms = np.log(outputs + LEAST_PROBABILITY / rows.n_classes)
+    return weights @ logarithms * len(target) / weights.sum()
 
 
 def _by_folds(fit: Callable[[Rows], Hypothesis], rows: Rows, target: Array, by_vote: bool) -> Array:
@@ -53,9 +53,7 @@ def _by_folds(fit: Callable[[Rows], Hypothesis], rows: Rows, target: Array, by_v
     return outputs
 
 
-def _by_newton_step(
-    learner: Any, fitted: Hypothesis, rows: Rows, target: Array, units: Array
-) -> Array | None:
+def _by_newton_step(learner: Any, fitted: Hypothesis, rows: Rows, target: Array) -> Array | None:
     """The same from the one fit, where it is ridge (exactly) or two-class logistic (nearly)."""
     X = rows.X
     if type(learner) is Standardized and isinstance(fitted, Transformed):
@@ -66,33 +64,26 @@ def _by_newton_step(
         penalty = 1 / learner.C
     else:
         return None
-    suits = isinstance(fitted, LinearRule) and rows.n_classes <= 2 and X.shape[1] <= MOST_FEATURES
-    if not (suits and penalty and learner.fit_intercept and units.any()):
+    groups = np.arange(len(rows)) if rows.groups is None else rows.groups
+    suits = (
+        rows.n_classes <= 2 and X.shape[1] <= MOST_FEATURES and penalty and learner.fit_intercept
+    )
+    if not (
+        suits and isinstance(fitted, LinearRule) and (groups[target] != groups[target[0]]).any()
+    ):
         return None
-    assert isinstance(fitted, LinearRule)
-    # The target's units keep their numbers, and a source row of the same group shares one.
-    unit = np.full(len(rows), -1)
-    unit[target] = units
-    if rows.groups is not None:
-        order = rows.groups[target].argsort()
-        near = target[
-            order[rows.groups[target].searchsorted(rows.groups, sorter=order) % len(target)]
-        ]
-        unit = np.where(rows.groups[near] == rows.groups, unit[near], -1)
-    members = np.flatnonzero(unit >= 0)
-    members = members[unit[members].argsort(kind="stable")]
     problem = X, rows.y.astype(float), rows.weights, float(penalty), fitted.classifies
-    return _step_away(*problem, fitted.raw(X)[0], members, unit)[target]
+    return _step_away(*problem, fitted.raw(X)[0], groups, groups.argsort(), rows.is_target)[target]
 
 
 @kernel
 def _curvature(Z: Array, bends: Array, rows: Array) -> Array:
-    scaled = np.empty((len(rows), Z.shape[1]))
+    scaled = np.empty((Z.shape[1], len(rows)))
     for i in range(len(rows)):
         root = np.sqrt(bends[rows[i]])
         for a in range(Z.shape[1]):
-            scaled[i, a] = Z[rows[i], a] * root
-    return np.dot(scaled.T, scaled)
+            scaled[a, i] = Z[rows[i], a] * root
+    return gram(scaled)
 
 
 @kernel
@@ -103,10 +94,11 @@ def _step_away(
     penalty: float,
     classifies: bool,
     raw: Array,
-    members: Array,
-    unit: Array,
+    groups: Array,
+    order: Array,
+    is_target: Array,
 ) -> Array:
-    """One Newton step from the optimum to that without each unit. `members` is sorted by unit."""
+    """One Newton step from the optimum to that without each group. `order` sorts the groups."""
     size, d = X.shape
     Z, slopes, bends = np.ones((size, d + 1)), np.empty(size), np.empty(size)
     for i in range(size):
@@ -118,23 +110,34 @@ def _step_away(
     for a in range(d):
         H[a, a] += penalty
     L, pivots = factorise(H, 1e-14)
-    outputs, first = np.zeros(size), 0
-    for stop in range(1, len(members) + 1):
-        if stop < len(members) and unit[members[stop]] == unit[members[first]]:
+    outputs, first, wanted = np.zeros(size), 0, False
+    for last in range(size):
+        wanted |= is_target[order[last]]
+        if last + 1 < size and groups[order[last + 1]] == groups[order[last]]:
             continue
-        rows, first, step, stretch = members[first:stop], stop, np.zeros(d + 1), 1.0
-        if len(rows) == 1:  # Sherman and Morrison's formula saves a factorisation.
-            add_scaled(step, 1.0, Z[rows[0]])
-            substitute(L, pivots, step)
-            stretch = slopes[rows[0]] / max(1 - bends[rows[0]] * inner(step, Z[rows[0]]), 1e-12)
-        else:
+        if wanted:
+            rows = order[first : last + 1]
+            step = _step_without(rows, Z, slopes, bends, H, L, pivots)
             for row in rows:
-                add_scaled(step, slopes[row], Z[row])
-            rest = H.copy()
-            add_scaled(rest.reshape(-1), -1.0, _curvature(Z, bends, rows).reshape(-1))
-            rest_L, rest_pivots = factorise(rest, 1e-14)
-            substitute(rest_L, rest_pivots, step)
-        for row in rows:
-            moved = raw[row] + stretch * inner(step, Z[row])
-            outputs[row] = 1 / (1 + np.exp((1 - 2 * y[row]) * moved)) if classifies else moved
+                moved = raw[row] + inner(step, Z[row])
+                outputs[row] = 1 / (1 + np.exp((1 - 2 * y[row]) * moved)) if classifies else moved
+        first, wanted = last + 1, False
     return outputs
+
+
+@kernel
+def _step_without(
+    rows: Array, Z: Array, slopes: Array, bends: Array, H: Array, L: Array, pivots: Array
+) -> Array:
+    step = np.zeros(len(H))
+    for row in rows:
+        add_scaled(step, slopes[row], Z[row])
+    if len(rows) > 1:
+        rest = H.copy()
+        add_scaled(rest.reshape(-1), -1.0, _curvature(Z, bends, rows).reshape(-1))
+        L, pivots = factorise(rest, 1e-14)
+    substitute(L, pivots, step)
+    if len(rows) == 1 and slopes[rows[0]]:  # Sherman and Morrison's formula saves a factorisation.
+        leverage = bends[rows[0]] * inner(step, Z[rows[0]]) / slopes[rows[0]]
+        add_scaled(step, 1 / max(1 - leverage, 1e-12) - 1, step.copy())
+    return step

@@ -108,7 +108,7 @@ class ImportanceWeighted(Transfer):
         source, target = np.bincount(sides.y, rows.weight)
         odds = shares[:, 1] / np.maximum(shares[:, 0], 1e-12) * source / target
         weights = np.where(is_target, 1.0, np.minimum(odds, np.sqrt((~is_target).sum())))
-        return train(self._inner, rows.weighted(weights), seed)
+        return train(self._inner, rows.weighted(weights), seed, start)
 
 
 _DEFAULT = Standardized(LogisticRegression())

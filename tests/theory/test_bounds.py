@@ -30,7 +30,7 @@ def simulation():
         risk = threshold_risk(cuts[hypotheses.index(erm.best_)])
         largest = [
             np.abs(
-                threshold_risk(each) - ((sample.X > each) != sample.y[:, None]).mean(axis=0)
+                threshold_risk(each) - ((each < sample.X) != sample.y[:, None]).mean(axis=0)
             ).max()
             for each in (cuts, np.append(sample.X, sample.X - 1e-9))
         ]

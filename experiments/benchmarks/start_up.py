@@ -1,0 +1,67 @@
+"""The seconds that whole programs take, each in a process of its own.
+
+python experiments/benchmarks/start_up.py
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from timing import header, row, timed
+
+DATA = "import numpy as np; X = np.random.default_rng(0).normal(size=(400, 5)); y = X[:, 0] > X[:, 1]\n"
+SWEEP = f"""{DATA}
+import oodlearn as ood
+task = ood.Task.from_arrays((X[:200], y[:200]), (X[200:], y[200:]))
+print(ood.sweep(task, ood.learners.LogisticRegression(), m=100, n=20, trials=20, resamples=0))
+"""
+LOOP = f"""{DATA}
+from sklearn.linear_model import LogisticRegression
+for trial in range(20):
+    own = np.random.default_rng(trial).permutation(200)
+    for rows in (own[:20], np.r_[own[:20], 200:300]):
+        print(LogisticRegression().fit(X[rows], y[rows]).score(X[own[20:]], y[own[20:]]))
+"""
+QUICKSTART = Path(__file__).parents[1].absolute() / "quickstart.py"
+
+
+def write_table(path):
+    """1,000 rows from four sites, with ten numbers, a text column and gaps."""
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(1000, 10)).round(2)).add_prefix("x")
+    ill = table.x0 + table.x1 + rng.normal(size=1000) > 0
+    more = {"ward": rng.choice(list("abc"), 1000), "site": rng.choice(list("ABCD"), 1000)}
+    table.mask(rng.random(table.shape) < 0.03).assign(ill=ill, **more).to_csv(path, index=False)
+
+
+def seconds(folder, *arguments):
+    environment = os.environ | {"NUMBA_CACHE_DIR": folder}
+    options = {"cwd": folder, "env": environment, "check": True, "capture_output": True}
+    return timed(lambda: subprocess.run([sys.executable, *arguments], **options))[0]
+
+
+def main():
+    command = "-m oodlearn run table.csv --label ill --domain site --target A"
+    programs = {
+        "`import oodlearn`": ["-c", "import oodlearn"],
+        "`oodlearn --help`": ["-m", "oodlearn", "--help"],
+        "A sweep of 40 fits": ["-c", SWEEP],
+        "The same with scikit-learn alone": ["-c", LOOP],
+        "`experiments/quickstart.py`": [QUICKSTART],
+        "`oodlearn run` on 1,000 rows of four sites": command.split(),
+    }
+    header("Program", "Empty numba cache", "Warm cache")
+    for name, arguments in programs.items():
+        with tempfile.TemporaryDirectory() as folder:
+            write_table(Path(folder, "table.csv"))
+            cold = seconds(folder, *arguments)
+            warm = min(seconds(folder, *arguments) for _ in range(1 if cold > 30 else 3))
+        row(name, f"{cold:.2f} s", f"{warm:.2f} s")
+
+
+if __name__ == "__main__":
+    main()
