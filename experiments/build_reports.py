@@ -24,7 +24,11 @@ STUDIES = [
 
 
 def as_markdown(table):
-    rows = [table.columns, ["---"] * table.shape[1], *table.round(2).fillna("").to_numpy()]
+    rows = [
+        table.columns,
+        ["---"] * table.shape[1],
+        *table.round(2).astype(object).fillna("").to_numpy(),
+    ]
     return "\n".join(f"| {' | '.join(map(str, row))} |" for row in rows)
 
 

@@ -74,21 +74,25 @@ def _parser() -> argparse.ArgumentParser:
     add(
         "--groups",
         metavar="COL",
-        help="rows that share a value here, such as a patient, are never split between training and testing",
+        help="rows that share a value here, such as a patient, are never split between "
+        "training and testing",
     )
     add(
         "--loss",
         action="append",
         choices=LOSSES,
         metavar="NAME",
-        help=f"{', '.join(LOSSES)}; repeat it for more (default: by the label; for two classes, zero_one and auc)",
+        help=f"{', '.join(LOSSES)}; repeat it for more (default: by the label; "
+        "for two classes, zero_one and auc)",
     )
     add(
         "--learner",
         action="append",
         type=_learner_name,
         metavar="NAME",
-        help=f"{', '.join(LEARNERS)}; repeat it for more. These pool the rows; with {ADAPTIVE} in front, one weighs each source (default: logistic or ridge, both ways)",
+        help=f"{', '.join(LEARNERS)}; repeat it for more. These pool the rows; "
+        f"with {ADAPTIVE} in front, one weighs each source "
+        "(default: logistic or ridge, both ways)",
     )
     add("-m", type=_sizes, metavar="30,100", help="numbers of source rows (default: by the table)")
     add("-n", type=_sizes, metavar="10,20", help="numbers of target rows (default: by the table)")

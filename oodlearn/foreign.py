@@ -44,7 +44,8 @@ def _fit_parameters(kind: type) -> frozenset[str]:
 
 
 def _names(learner: Any, parameter: str) -> bool:
-    return hasattr(learner, "fit") and parameter in _fit_parameters(type(learner))
+    kind: type = type(learner)
+    return hasattr(kind, "fit") and parameter in _fit_parameters(kind)
 
 
 def routes(learner: Any, parameter: str) -> list[str]:

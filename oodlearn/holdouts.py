@@ -37,7 +37,7 @@ class Holdout:
 
 @dataclass(slots=True)
 class Trial:
-    """Nested samples with their holdouts. `at` places them in the (n, m) grid that was asked for."""
+    """Nested samples with their holdouts. `at` places them in the whole (n, m) grid."""
 
     nest: Nest
     holdouts: list[Holdout]

@@ -13,7 +13,7 @@ from oodlearn.samples import Array
 
 @dataclass(frozen=True)
 class Steps:
-    """A hypothesis on one feature: `labels[i]` where exactly i of the rising `cuts` lie below it."""
+    """A hypothesis on one feature: `labels[i]` where just i of the rising `cuts` lie below it."""
 
     feature: int
     cuts: tuple[float, ...]

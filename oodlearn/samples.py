@@ -71,6 +71,11 @@ class Rows:
         assert self.domain is not None
         return np.unique(self.domain[self.domain >= 0])
 
+    def by_source(self, values: Array, target: Any) -> Array:
+        """For each row its source's value, where `values` follow `sources`; or else `target`."""
+        assert self.domain is not None
+        return np.append(target, values)[self.sources().searchsorted(self.domain, "right")]
+
     def take(self, index: Array) -> "Rows":
         return Rows(
             take(self.X, index),

@@ -31,7 +31,7 @@ def check_learner(
             part.random_state = 0
     for each in _tables(learner) if task is None else [task]:
         learners = {"swept": learner, "fresh": _ThroughFit(learner)}
-        options = {
+        options: Any = {
             "balanced": task is None and each.classes is not None,
             "resamples": 0,
             "n_jobs": 1,

@@ -13,7 +13,9 @@ import numpy as np
 import pandas as pd
 from timing import header, row, timed
 
-DATA = "import numpy as np; X = np.random.default_rng(0).normal(size=(400, 5)); y = X[:, 0] > X[:, 1]\n"
+DATA = """import numpy as np
+X = np.random.default_rng(0).normal(size=(400, 5))
+y = X[:, 0] > X[:, 1]"""
 SWEEP = f"""{DATA}
 import oodlearn as ood
 task = ood.Task.from_arrays((X[:200], y[:200]), (X[200:], y[200:]))

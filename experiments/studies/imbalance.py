@@ -1,7 +1,8 @@
 """An imbalanced table, with and without SMOTE
 
 One wine in seven among the reds (Cortez et al.) is rated 7 or more. Each learner gets 400 distinct
-red wines and no source. Scores are means over 40 splits of this table.
+red wines and no source. Scores are means over 40 splits of this table. The vote is a hard one,
+so its ROC curve has a single corner.
 """
 
 import numpy as np

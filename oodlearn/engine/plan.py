@@ -54,7 +54,7 @@ def check_suits(task: Task, name: str, learner: Any) -> None:
     if kind == "regressor" and task.classes is not None:
         if for_classes or task.classes.dtype.kind == "U":
             raise ValueError(
-                f"{name!r} is a regressor, but the task has the classes {listing(task.classes, 5)}. "
+                f"{name!r} is a regressor, but the task has classes ({listing(task.classes, 5)}). "
                 "Use a classifier, or give numeric labels and loss='squared'."
             )
     elif kind == "classifier" and task.classes is None and (task.supply.target_labels() % 1).any():

@@ -98,7 +98,8 @@ class Learner(BaseEstimator):
 
     def _read_features(self, X: Any, reset: bool) -> Any:
         X = validate_data(self, X, reset=reset, dtype=np.float64, order="C")
-        return np.require(X, requirements="WE")  # A kernel is compiled for one kind of array.
+        # A kernel is compiled for one kind of array: a plain, writable one.
+        return np.require(X, requirements=["W", "E"])  # type: ignore[list-item]
 
     def _read_rows(self, X: Any, y: Any, weight: Any, domain: Array | None = None) -> Rows:
         self._check_parameters()
@@ -109,7 +110,7 @@ class Learner(BaseEstimator):
         X = self._read_features(X, reset=True)
         y = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
         check_consistent_length(X, y, domain)
-        vars(self).pop("classes_", None)
+        self.__dict__.pop("classes_", None)
         if self._kind == "regressor" or (self._kind is None and y.dtype.kind == "f"):
             rows = Rows(X, y.astype(float), domain=domain)
         else:

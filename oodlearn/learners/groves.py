@@ -74,7 +74,7 @@ class Grove(Averaging):
         for nodes, leaves in self.leaves(voters.X):
             places = leaves.astype(np.intp) * voters.n_classes + voters.y
             own, first = ballots[first : first + len(leaves)], first + len(leaves)
-            nodes.value.flat += np.bincount(places.ravel(), own.ravel(), nodes.value.size)
+            nodes.value.reshape(-1)[:] += np.bincount(places.ravel(), own.ravel(), nodes.value.size)
         for nodes, _ in self.batches:
             nodes.value[nodes.value.sum(axis=1) == 0] = 1
             nodes.value[:] /= nodes.value.sum(axis=1, keepdims=True)

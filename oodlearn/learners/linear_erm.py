@@ -170,8 +170,8 @@ class _Problem:
         slopes = slopes * (shares * emphasis)
 
         power = 1 if learner.penalty == "l1" else 2
-        strength = learner.alpha * bool(learner.penalty) / self.loss_unit
-        strength = strength * (self.scaler.unit * self.spread) ** power
+        alpha = learner.alpha * bool(learner.penalty) / self.loss_unit
+        strength = alpha * (self.scaler.unit * self.spread) ** power
         to_parts = self.signs[:, None, None] * (slopes @ self.Z.T)
         to_parts += power * strength * parts ** (power - 1)
         to_bias = slopes.sum(axis=1) * learner.fit_intercept

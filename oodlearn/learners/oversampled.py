@@ -46,7 +46,7 @@ class Oversampled(Wrapper):
         parents, new_rows, weights = [np.arange(len(rows))], [rows.X], [rows.weights]
         for part in (np.flatnonzero(domain == each) for each in np.unique(domain)):
             counts = np.bincount(rows.y[part])
-            for k in np.flatnonzero((counts > 0) & (counts < counts.max())):
+            for k in np.flatnonzero((counts > 0) & (counts < counts.max())).tolist():
                 members = part[rows.y[part] == k]
                 made = self._synthesise(rows.X[part], rows.y[part], k, self._seed(seed) + k)
                 parents.append(np.resize(members, len(made)))

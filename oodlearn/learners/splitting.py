@@ -29,12 +29,12 @@ class Columns(NamedTuple):
 
     @classmethod
     def of(cls, X: Array, categorical: Array) -> "Columns":
-        columns = cls(X, *np.empty((3, *X.T.shape), np.uint32), categorical)
+        level, order, rank = np.empty((3, *X.T.shape), np.uint32)
         step = max(1, 2**16 // len(X))
         for first in range(0, X.shape[1], step):
             values = np.ascontiguousarray(X[:, first : first + step].T)
-            _rank(values, values.argsort(axis=1), first, columns.level, columns.order, columns.rank)
-        return columns
+            _rank(values, values.argsort(axis=1), first, level, order, rank)
+        return cls(X, level, order, rank, categorical)
 
 
 class Limits(NamedTuple):
@@ -130,7 +130,7 @@ def _cut_by_variance(
             np.int64(i) + 1 >= leaf
         )
         gain = gain if allowed else -1.0
-        cut = np.int64(i) + 1 if gain > best else cut
+        cut = np.int64(i) + 1 if gain > best else cut  # type: ignore[assignment]
         best = max(best, gain)
     return best * weight, cut
 

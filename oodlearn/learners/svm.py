@@ -154,7 +154,7 @@ class SVC(Classifier):
             intercepts.append(intercept)
             steps.append(taken)
         by_class = np.concatenate(members)
-        support = by_class[dual.any(axis=0)[by_class]]
+        support = by_class[np.count_nonzero(dual[:, by_class], axis=0) > 0]
         counts = np.bincount(rows.y[support], minlength=rows.n_classes)
         solution = dual[:, support], np.array(intercepts), np.array(steps)
         return Margins(similarity, origin, support, rows.X[support], counts, *solution)

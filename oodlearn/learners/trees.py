@@ -10,6 +10,7 @@ import pandas as pd
 from scipy.special import rel_entr
 
 from oodlearn.arguments import NONE, SHARE, one_of, whole
+from oodlearn.hypotheses import Constant
 from oodlearn.learners.base import (
     CLASS_WEIGHT,
     RANDOM_STATE,
@@ -121,11 +122,9 @@ class _DecisionTree(TreeLearner):
 
     def _lines(self) -> Iterator[tuple[int, str]]:
         grove = self._fitted()
-        if not isinstance(grove, Grove):
-            counts = getattr(grove, "counts", None)
-            if counts is not None:
-                yield 0, f"→ {self.classes_[counts.argmax()]}"
-                return
+        if isinstance(grove, Constant):
+            yield 0, f"→ {self.classes_[grove.counts.argmax()]}"
+            return
         nodes = getattr(grove, "inner", grove).batches[0][0]
         classes = getattr(self, "classes_", np.zeros(0))[getattr(grove, "present", slice(None))]
         pending: list[tuple[int, Any]] = [(0, 0)]

@@ -86,7 +86,7 @@ def _scale_x(ax: Axes, m: Any) -> None:
             kept.append(i)
     ax.set_xticks(m[kept], [f"{size:,}" for size in m[kept]])
     ax.set_xlim(
-        ax.xaxis.get_transform().inverted().transform(places[[0, -1]] + [-span / 20, span / 20])
+        *ax.xaxis.get_transform().inverted().transform(places[[0, -1]] + [-span / 20, span / 20])
     )
     ax.minorticks_off()
     ax.set_xlabel("source rows m")
@@ -101,7 +101,7 @@ def _scale_y(ax: Axes, peers: pd.DataFrame, logarithmic: bool) -> tuple[float, f
 
     centres, limits = usable(["estimate", "line"]), usable(["estimate", "line", "low", "high"])
     low, high = max(limits.min(), centres.min() / 3), min(limits.max(), centres.max() * 3)
-    if low > 0 and high / low > (2 if logarithmic else 30):
+    if low > 0 and high / low > (3.5 if logarithmic else 30):
         low, high = low / 1.08, high * 1.08
         ax.set_yscale("log")
         steps = (1, 1.5, 2, 3, 5, 7) if high / low < 12 else (1, 2, 5) if high / low < 500 else (1,)

@@ -61,7 +61,11 @@ def decision_regions(
     with panels([f"{name}\nm = {m:,}, n = {n:,}" for name in fits], (3.3, 3.4)) as (figure, axes):
         for ax, hypothesis in zip(axes, fits.values(), strict=True):
             regions = hypothesis.predict(grid).reshape(len(up), -1)
-            shading = {"cmap": ListedColormap(colours), "vmin": -0.5, "vmax": len(colours) - 0.5}
+            shading: Any = {
+                "cmap": ListedColormap(colours),
+                "vmin": -0.5,
+                "vmax": len(colours) - 0.5,
+            }
             box = across[0], across[-1], up[0], up[-1]
             ax.imshow(
                 regions,

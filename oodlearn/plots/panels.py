@@ -65,7 +65,8 @@ def choose(table: pd.DataFrame, **wanted: Any) -> pd.DataFrame:
         names = [names] if isinstance(names, str) else names
         if unknown := set(names) - set(table[column]):
             raise ValueError(
-                f"There is no {column} {listing(unknown)}. There are: {listing(table[column].unique())}."
+                f"There is no {column} {listing(unknown)}. "
+                f"There are: {listing(table[column].unique())}."
             )
         table = table[table[column].isin(names)]
     if table.empty:

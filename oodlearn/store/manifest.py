@@ -56,8 +56,8 @@ class Manifest:
             entry = self._entries(kind).setdefault(name, {"fingerprint": new})
             if changed := _changes(entry["fingerprint"], new):
                 raise StoreError(
-                    f"The {kind} {name!r} is not the one in this store. Its data, parameters or code "
-                    "changed: "
+                    f"The {kind} {name!r} is not the one in this store. "
+                    "Its data, parameters or code changed: "
                     f"{'; '.join(changed[:4])}. Give it another name, or use another store."
                 )
         for name, description in results.learners.items():

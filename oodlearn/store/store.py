@@ -19,7 +19,7 @@ FIRST_WAIT, LONGEST_WAIT = 0.5, 5.0
 
 
 def load(store: str | os.PathLike[str]) -> Results:
-    """All the results in a store, finished or not. It needs no task or learner, and runs no code."""
+    """The results in a store, finished or not. It needs no task or learner, and runs no code."""
     folder = Path(store).expanduser()
     if not (folder / MANIFEST).is_file():
         raise StoreError(

@@ -104,7 +104,8 @@ def _read_numbers(column: pd.Series, values: list[Any], counts: Any, mark: str |
         best = min((point, comma), key=lambda each: counts[np.isnan(each)].sum())
         stray = values[int((np.isnan(best) & ~gap).argmax())]
         raise ValueError(
-            f"Column {column.name!r} holds numbers, but row {listing([(column == stray).idxmax()])} "
+            f"Column {column.name!r} holds numbers, "
+            f"but row {listing([(column == stray).idxmax()])} "
             f"has {stray!r}. Correct it, or empty the cell to make it a gap."
         )
     if len(whole) == 1 or np.array_equal(point, comma, equal_nan=True):

@@ -29,8 +29,9 @@ def pairs(
     targets, sources = chosen(target), chosen(source)
     if len(targets) * len(sources) > MOST_PAIRS or len({*targets, *sources}) < 2:
         raise ValueError(
-            f"pairs needs two domains or more and gives at most {MOST_PAIRS:,} tasks, but {domain!r} "
-            f"has {len(present):,}: {listing(present, 5)}. Choose some with target= and source=."
+            f"pairs needs two domains or more and gives at most {MOST_PAIRS:,} tasks, but "
+            f"{domain!r} has {len(present):,}: {listing(present, 5)}. "
+            "Choose some with target= and source=."
         )
     tasks = {}
     for own, other in ((t, s) for t in targets for s in sources if t != s):

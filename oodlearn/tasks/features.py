@@ -47,7 +47,8 @@ def _finite(column: pd.Series) -> Array:
     values = column.to_numpy(dtype=float, na_value=np.nan)
     if (infinite := np.isinf(values)).any():
         raise ValueError(
-            f"Column {column.name!r} is infinite in row {listing([column.index[infinite.argmax()]])}. "
+            f"Column {column.name!r} is infinite "
+            f"in row {listing([column.index[infinite.argmax()]])}. "
             "Correct it, or empty the cell to make it a gap."
         )
     return values

@@ -44,14 +44,16 @@ def read_file(file: Any, label: Any, domain: Any) -> pd.DataFrame:
     found = {name: row for name, row in headers.items() if row is not None}
     if len(found) > 1:
         raise ValueError(
-            f"The sheets {listing(found)} of {path.name} each hold such a table. Keep one, or stack them."
+            f"The sheets {listing(found)} of {path.name} each hold such a table. "
+            "Keep one, or stack them."
         )
     for name, header in found.items():
         return _as_frame(sheets[name], header)
     rows = [[cell for cell in row if cell != ""] for cells in sheets.values() for row in cells[:20]]
+    widest = max(rows, key=len) if rows else []
     raise ValueError(
         f"No row of {path.name} names both the columns {label!r} and {domain!r}. "
-        f"Its header seems to be: {listing(max(rows, key=len, default=[])) or 'empty'}."
+        f"Its header seems to be: {listing(widest) or 'empty'}."
     )
 
 

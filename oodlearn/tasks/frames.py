@@ -179,7 +179,8 @@ def _number_groups(column: pd.Series) -> Array:
     codes, _ = pd.factorize(read_names(column))
     if (codes < 0).any():
         raise ValueError(
-            f"Column {column.name!r} has no group in row {listing([column.index[codes.argmin()]])}. "
+            f"Column {column.name!r} has no group "
+            f"in row {listing([column.index[codes.argmin()]])}. "
             "Give every row a group, or leave those rows out."
         )
     return codes

@@ -87,9 +87,7 @@ class Adaptive(Transfer):
             odds = np.array([fit.evidence for fit in each]) - fits[0].evidence
             trust = log_expit(odds + np.log((ALIKE + SHIFTED) / USELESS))
             trust = np.exp(trust - trust.max()).round(3 if self._weighs else 0)
-            rows = rows.weighted(
-                np.where(target, 1.0, trust[np.searchsorted(sources, rows.domain)])
-            )
+            rows = rows.weighted(rows.by_source(trust, 1.0))
         if self._weighs:
             ratio = rows.weights @ rows.is_target / (rows.weights @ ~rows.is_target)
             fits.append(self._fit(rows, min(MODEST_SIZE * ratio, MODEST_AT_MOST), seed))

@@ -57,7 +57,7 @@ class _Copies:
 
 
 def _augment(rows: Rows) -> tuple[Rows, _Copies]:
-    sources = rows.sources()
-    slot = np.where(rows.is_target, 0, sources.searchsorted(rows.domain) + 1)
-    copies = _Copies(1 + len(sources))
-    return rows.with_features(copies(rows.X, slot)), copies
+    copies = _Copies(1 + len(rows.sources()))
+    return rows.with_features(
+        copies(rows.X, rows.by_source(np.arange(1, copies.domains), 0))
+    ), copies

@@ -20,8 +20,8 @@ class Transfer(Wrapper):
     def _require_weights(self) -> None:
         if not can_be_weighted(self.learner):
             raise ValueError(
-                f"{type(self).__name__} weights rows, but {type(self.learner).__name__} cannot take "
-                "sample_weight. Use a learner that can, such as any in oodlearn.learners."
+                f"{type(self).__name__} weights rows, but {type(self.learner).__name__} "
+                "cannot take sample_weight. Use one that can, such as any in oodlearn.learners."
             )
 
 

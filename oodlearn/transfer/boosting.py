@@ -42,7 +42,8 @@ class TrAdaBoost(Transfer):
         for turn in range(self.n_estimators if n else 1):
             members.append(train(self._inner, rows.weighted(boost), seed + turn))
             misses = _misses(members[-1], rows)
-            error = misses @ (own := boost * weights * target) / max(own.sum(), 1e-300)
+            own = boost * weights * target
+            error = float(misses @ own) / max(own.sum(), 1e-300)
             # A perfect round has a finite say, and one that is no better than chance almost none.
             error = min(max(error, 1 / (2 * n + 4)), rivals / (rivals + 1) - 1e-3)
             says.append(np.log(rivals * (1 - error) / error))

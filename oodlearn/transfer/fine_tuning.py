@@ -84,7 +84,7 @@ class FineTuned(Transfer):
             return model._continue(first, target, seed, self.epochs)
         assert isinstance(first, Fitted)
         if isinstance(first.model, NetworkLearner):  # A user's subclass of one of ours.
-            return first.model._continue(first.model.hypothesis_, target, seed, self.epochs)
+            return first.model._continue(first.model._fitted(), target, seed, self.epochs)
         weights = {} if target.weight is None else {"sample_weight": target.weight}
         for _ in range(self.epochs):
             first.model.partial_fit(target.X.copy(), target.labels, **weights)

@@ -57,7 +57,7 @@ def _by_newton_step(learner: Any, fitted: Hypothesis, rows: Rows, target: Array)
     """The same from the one fit, where it is ridge (exactly) or two-class logistic (nearly)."""
     X = rows.X
     if type(learner) is Standardized and isinstance(fitted, Transformed):
-        learner, fitted, X = learner.learner, fitted.inner, fitted.transform(X)
+        X, learner, fitted = fitted.transform(X), learner.learner, fitted.inner
     if type(learner) is Ridge:
         penalty = learner.alpha
     elif type(learner) is LogisticRegression and learner.class_weight is None:

@@ -46,7 +46,7 @@ def test_workers_other_learners_and_the_grid_change_nothing(patients):
         parallel.efficiency()
     )
     for name, learner in unseeded_learners().items():
-        part = serial.trials.query("learner == @name and m != 5 and n == 20").risk
+        part = serial.trials.query(f"learner == {name!r} and m != 5 and n == 20").risk
         assert part.tolist() == risks(tasks, learner, m=30, n=20, test_size=200).tolist()
 
 

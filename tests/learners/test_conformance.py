@@ -50,11 +50,10 @@ def seeded(learner):
 def test_scikit_learns_checks_pass(learner):
     if isinstance(learner, own.ConvNetClassifier):
         learner = AnyWidthConvNet(pool_size=1)
-    excused = {
-        "check_sample_weight_equivalence_on_dense_data": reason
-        for name, reason in WEIGHTS_ARE_NOT_COPIES.items()
-        if name in repr(learner)
-    }
+    excused = {}
+    for name, reason in WEIGHTS_ARE_NOT_COPIES.items():
+        if name in repr(learner):
+            excused["check_sample_weight_equivalence_on_dense_data"] = reason
     if isinstance(learner, own.DecisionTreeClassifier):
         excused["check_class_weight_classifiers"] = "It needs min_weight_fraction_leaf."
     outcomes = check_estimator(learner, expected_failed_checks=excused, on_fail=None)

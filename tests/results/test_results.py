@@ -113,7 +113,7 @@ def test_an_unknown_baseline_lists_what_there_is(results):
 @pytest.mark.parametrize(("pooled", "word"), [(0.3, "helps"), (0.7, "hurts"), (0.5, "unclear")])
 def test_the_summary_gives_one_word(pooled, word):
     noise = np.random.default_rng(0).normal(0, 0.02, (2, 50))
-    text = str(results_of(noise + [[0.5], [pooled]]))
+    text = str(results_of(noise + np.array([[0.5], [pooled]])))
     assert [each for each in ("helps", "hurts", "unclear") if each in text] == [word]
 
 

@@ -21,7 +21,7 @@ def threshold_risk(cut, shift=0.0):
 
 @cache
 def simulation():
-    """In each trial: ERM's gap and excess over 41 thresholds, their largest gap, and that of all."""
+    """By trial: ERM's gap and excess over 41 thresholds, their largest gap, and that of all."""
     task, cuts, found = ood.tasks.gaussian_shift(), np.linspace(-2, 2, 41), []
     hypotheses = [lambda X, cut=cut: (X[:, 0] > cut).astype(int) for cut in cuts]
     for trial in range(TRIALS):
