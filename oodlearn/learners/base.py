@@ -99,7 +99,7 @@ class Learner(BaseEstimator):
     def _read_features(self, X: Any, reset: bool) -> Any:
         X = validate_data(self, X, reset=reset, dtype=np.float64, order="C")
         # A kernel is compiled for one kind of array: a plain, writable one.
-        return np.require(X, requirements=["W", "E"])  # type: ignore[list-item]
+        return np.require(X, requirements=["W", "E"])
 
     def _read_rows(self, X: Any, y: Any, weight: Any, domain: Array | None = None) -> Rows:
         self._check_parameters()
