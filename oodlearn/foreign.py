@@ -2,7 +2,9 @@
 
 import copy
 import inspect
+import pickle
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
@@ -28,6 +30,10 @@ def parts(learner: Any) -> Iterator[Any]:
         for value in learner.get_params(deep=True).values():
             if hasattr(value, "fit") and not isinstance(value, type):
                 yield value
+
+
+def is_scikit_learn(learner: Any) -> bool:
+    return type(learner).__module__.startswith("sklearn.")
 
 
 def estimator_type(learner: Any) -> str | None:
@@ -95,26 +101,25 @@ class Template:
     learner: Any
     keywords: dict[str, list[str]]
     unseeded: list[Any]  # Its parts that have no `random_state` yet.
-    flat: bool  # All its state is immutable, so a shallow copy is a fresh learner.
+    pickled: bytes | None  # Of those two. Loading is far quicker than a deep copy.
 
     @classmethod
     def of(cls, learner: Any) -> "Template":
         learner = unfitted(learner)
-        plain = str | int | float | None
-        return cls(
-            learner,
-            {name: routes(learner, name) for name in ("sample_weight", "sample_domain", "groups")},
-            [part for part in parts(learner) if getattr(part, "random_state", 0) is None],
-            all(isinstance(v, plain) for v in getattr(learner, "__dict__", {"": []}).values()),
-        )
+        keywords = {
+            name: routes(learner, name) for name in ("sample_weight", "sample_domain", "groups")
+        }
+        unseeded = [part for part in parts(learner) if getattr(part, "random_state", 0) is None]
+        pickled = None
+        if all(map(is_scikit_learn, parts(learner))):  # Others may have their own way to copy.
+            with suppress(pickle.PicklingError, AttributeError, TypeError):  # It holds a lambda.
+                pickled = pickle.dumps((learner, unseeded))
+        return cls(learner, keywords, unseeded, pickled)
 
     def fresh(self, seed: int) -> Any:
         """A copy in which every part that the user left unseeded has a seed of its own."""
-        if self.flat:
-            model = copy.copy(self.learner)
-            unseeded = [model] * len(self.unseeded)
-        else:
-            model, unseeded = copy.deepcopy((self.learner, self.unseeded))
+        originals = self.learner, self.unseeded
+        model, unseeded = pickle.loads(self.pickled) if self.pickled else copy.deepcopy(originals)
         for offset, part in enumerate(unseeded):
             part.random_state = seed + offset
         return model

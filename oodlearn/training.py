@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from oodlearn.foreign import Template, fit_foreign, unfitted
+from oodlearn.foreign import Template, fit_foreign, is_scikit_learn, unfitted
 from oodlearn.hypotheses import Hypothesis, SomeClasses, Stacked, fallback
 from oodlearn.samples import Nest, Rows
 
@@ -75,7 +75,7 @@ def is_linear(learner: Any) -> bool:
     if is_built_in(learner):
         return learner._is_linear
     kind = type(learner)
-    if not kind.__module__.startswith("sklearn."):
+    if not is_scikit_learn(learner):
         return False
     if kind.__name__ == "Pipeline":
         return all(is_linear(step) for _, step in learner.steps)

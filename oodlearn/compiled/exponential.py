@@ -13,16 +13,21 @@ _LN2 = math.log(2)
 
 
 @kernel
+def _exponential(x: float) -> float:
+    x = min(max(x, -700.0), 700.0)
+    doublings = np.floor(x * (1 / _LN2) + 0.5)
+    rest = x - doublings * _LN2
+    even, odd, square = 0.0, 0.0, rest * rest  # Two short chains run side by side.
+    for k in range(0, len(_SERIES), 2):
+        odd, even = odd * square + _SERIES[k], even * square + _SERIES[k + 1]
+    return (even + rest * odd) * as_float((np.int64(np.int32(doublings)) + 1023) << 52)
+
+
+@kernel
 def exponentiate(values: Array) -> None:
     """Replace each x of a flat array by eˣ, good to 13 digits. It saturates at |x| = 700."""
     for i in range(len(values)):
-        x = min(max(values[i], -700.0), 700.0)
-        doublings = np.floor(x * (1 / _LN2) + 0.5)
-        rest = x - doublings * _LN2
-        series = 0.0
-        for coefficient in _SERIES:
-            series = series * rest + coefficient
-        values[i] = series * as_float((np.int64(np.int32(doublings)) + 1023) << 52)
+        values[i] = _exponential(values[i])
 
 
 @kernel
@@ -31,9 +36,8 @@ def softmax(scores: Array) -> None:
     outputs, rows = scores.shape
     flat = scores.reshape(-1)
     if outputs == 1:
-        exponentiate(flat)
         for i in range(rows):
-            flat[i] /= 1 + flat[i]
+            flat[i] = 1 / (1 + _exponential(-flat[i]))
         return
     top, total = scores[0].copy(), np.zeros(rows)
     for k in range(1, outputs):

@@ -17,7 +17,7 @@ from sklearn import config_context, set_config
 from threadpoolctl import ThreadpoolController
 
 from oodlearn.engine.scoring import CellError, Scorer
-from oodlearn.foreign import estimator_type, parts
+from oodlearn.foreign import estimator_type, is_scikit_learn, parts
 from oodlearn.records import Scores, Settings
 from oodlearn.samples import Array
 from oodlearn.seeds import trial_keys
@@ -127,7 +127,7 @@ class Job:
     @cached_property
     def _scorer(self) -> Scorer:
         seeds_itself = all(
-            is_built_in(part) or _is_scikit_learn(part) for part in parts(self.learner)
+            is_built_in(part) or is_scikit_learn(part) for part in parts(self.learner)
         )
         before_fit = None if seeds_itself else _seed_global_generators
         return Scorer(prepare(self.learner), estimator_type(self.learner), before_fit)
@@ -138,11 +138,7 @@ class Job:
 
     @cached_property
     def _lone_estimator(self) -> bool:
-        return [_is_scikit_learn(part) for part in parts(self.learner)] == [True]
-
-
-def _is_scikit_learn(learner: Any) -> bool:
-    return type(learner).__module__.startswith("sklearn.")
+        return [is_scikit_learn(part) for part in parts(self.learner)] == [True]
 
 
 def _seed_global_generators(seed: int) -> None:

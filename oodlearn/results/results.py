@@ -187,6 +187,8 @@ def _names(curves: Curves) -> tuple[str, str, str]:
 def _stack(parts: Iterable[tuple[Curves, dict[str, Array]]]) -> pd.DataFrame:
     owners, tables = zip(*parts, strict=True)
     names = pd.DataFrame(map(_names, owners), columns=NAMES)
-    frame = names.take(np.arange(len(names)).repeat([len(table["m"]) for table in tables]))
-    columns = {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
-    return frame.reset_index(drop=True).assign(**columns)
+    owner = np.arange(len(names)).repeat([len(table["m"]) for table in tables])
+    columns = {name: names[name].array.take(owner) for name in NAMES}
+    for name in list(tables[0]):  # Each part is freed once it is copied: there may be millions.
+        columns[name] = np.concatenate([table.pop(name) for table in tables])
+    return pd.DataFrame(columns, copy=False)

@@ -1,6 +1,7 @@
 """Read a column as people type it: numbers in either notation, gaps, and careless spellings."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
@@ -24,11 +25,16 @@ _NOTATIONS = {
 }
 
 
-def spelling(value: Any) -> str:
-    """What is left of a value once case, spacing and number type are set aside."""
+def _tidy(value: Any) -> str:
     if isinstance(value, float | np.floating) and float(value).is_integer():
         value = int(value)
     return " ".join(str(value).split()).casefold()
+
+
+def spelling(value: Any) -> str:
+    """What is left of a name without its case, spacing, Unicode form and closing full stop."""
+    name = unicodedata.normalize("NFKC", _tidy(value))
+    return name.removesuffix(".") or name
 
 
 def _number(text: str, mark: str) -> float | None:
@@ -47,7 +53,7 @@ def decimal_mark(columns: Iterable[pd.Series]) -> str | None:
     shown = set()
     for column in columns:
         if not is_numeric_dtype(column):
-            for text in {spelling(v) for v in column.iloc[:1000].tolist() if isinstance(v, str)}:
+            for text in {_tidy(v) for v in column.iloc[:1000].tolist() if isinstance(v, str)}:
                 readable = [mark for mark in ".," if _number(text, mark) is not None]
                 shown.update(readable if len(readable) == 1 else [])
     return shown.pop() if len(shown) == 1 else None
@@ -87,7 +93,7 @@ def _read_numbers(column: pd.Series, values: list[Any], counts: Any, mark: str |
                 return np.array(
                     [value if value not in NO_NUMBER else "nan" for value in values], float
                 )
-    texts = [spelling(value) for value in values]
+    texts = [_tidy(value) for value in values]
     gap = np.array([text in NO_NUMBER for text in texts], dtype=bool)
 
     def read(mark: str) -> Any:  # A spreadsheet's cell may hold a number already.

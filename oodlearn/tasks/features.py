@@ -13,7 +13,7 @@ from oodlearn.tasks.cells import read_column, spelling
 
 MOST_CATEGORIES = 200
 _ID_NAME = re.compile(r"(^|[\W_])(id|index|row)$|^unnamed\b|^$")
-_NUMBER_WITH_UNIT = re.compile(r"[<>~]?\s*[+-]?\d[\d.,]*\s*[^\d\s]{0,8}")
+_NUMBER_WITH_UNIT = re.compile(r"[<>~]?\s*[+-]?\d[\d.,]*\s*(?P<unit>[^\d\s]{0,8})")
 
 
 def encode_features(
@@ -25,7 +25,7 @@ def encode_features(
     """
     blocks, notes = [], []
     for name in columns:
-        column = read_column(columns[name], mark)
+        column = _without_unit(read_column(columns[name], mark), mark)
         numbers = is_numeric_dtype(column) or is_bool_dtype(column)
         flaw = _row_numbers(column, is_target) if numbers else _no_categories(column)
         if flaw and not chosen:
@@ -41,6 +41,19 @@ def encode_features(
     if not sum(block.shape[1] for block in blocks):
         raise ValueError(" ".join(["No feature column is left to learn from.", *notes]))
     return np.concatenate(blocks, axis=1, dtype=float), notes
+
+
+def _without_unit(column: pd.Series, mark: str | None) -> pd.Series:
+    """Numbers, where every cell is one with the same unit after it."""
+    if is_numeric_dtype(column) or not column.count():
+        return column
+    match = _NUMBER_WITH_UNIT.fullmatch(str(column.dropna().iloc[0]))
+    if not (match and (unit := match["unit"])):
+        return column
+    values = column.dropna().unique()
+    if not all(re.fullmatch(rf"[+-]?\d[\d.,]*\s*{re.escape(unit)}", str(v)) for v in values):
+        return column
+    return read_column(column.str.removesuffix(unit), mark)
 
 
 def _finite(column: pd.Series) -> Array:

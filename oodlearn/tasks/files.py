@@ -11,6 +11,7 @@ from zipfile import BadZipFile
 import chardet
 import pandas as pd
 from clevercsv import Detector
+from clevercsv import Error as DialectError
 
 from oodlearn.arguments import listing
 from oodlearn.tasks.cells import spelling
@@ -36,7 +37,7 @@ def read_file(file: Any, label: Any, domain: Any) -> pd.DataFrame:
             frame = pd.read_parquet(path)
             return frame.reset_index(drop=not any(frame.index.names))
         sheets = _sheets(path) if kind in (".xlsx", ".xlsm") else {"": _text_cells(path)}
-    except (ValueError, BadZipFile, csv.Error) as error:
+    except (ValueError, BadZipFile, csv.Error, DialectError) as error:
         raise ValueError(
             f"{path.name} cannot be read ({error}). Save it again, as a CSV file in UTF-8."
         ) from error

@@ -160,6 +160,8 @@ def _feature_names(features: Sequence[Any] | None, names: list[Any], roles: list
 def _number_domains(domains: pd.Series, target: Any, source: Any) -> tuple[Array, list[Any]]:
     """Each row's `sample_domain`, or NaN outside the task; and the domains in that order."""
     present = domains.dropna().unique().tolist()
+    if not present:
+        raise ValueError(f"No row has both a label and a value in {domains.name!r}.")
     target = find(target, present, "domain")
     if source is None:
         sources = sorted((each for each in present if each != target), key=spelling)

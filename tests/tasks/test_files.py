@@ -26,6 +26,9 @@ SAVED = {
     "blank rows": lambda t: t.to_csv(index=False).replace("\n", "\n\n,,,,\n", 9).encode(),
     "a title": lambda t: ("Ward survey, spring\n\n" + european(t)).encode(),
     "a footnote": lambda t: (t.to_csv(index=False) + ",,,,Source: the wards\n").encode(),
+    "units": lambda t: t.assign(dose=t.dose.astype(str) + " mg").to_csv(index=False).encode(),
+    "a stray full stop": lambda t: t.to_csv(index=False).replace(",no,", ",no.,", 1).encode(),
+    "a decomposed accent": lambda t: t.to_csv(index=False).replace("ã", "a\u0303", 1).encode(),
     "capitals": lambda t: t.rename(columns=str.upper).to_csv(index=False).encode(),
     "spaces": lambda t: t.to_csv(index=False).replace(",", ", ").encode(),
     "empty last column": lambda t: t.to_csv(index=False).replace("\n", ",\n").encode(),
@@ -90,6 +93,8 @@ def test_without_encoding_a_files_numbers_are_still_numbers(patients, tmp_path):
         (lambda text: text.replace("51.3,", "about 50,", 1), "'age'.*row 2.*'about 50'"),
         (lambda text: text.replace("dose", "age"), "More than one column"),
         (lambda text: "", "empty"),
+        (lambda text: text.partition("\n")[0], "No row has both"),
+        (lambda text: text.replace("east", "ea\0st", 1), "cannot be read"),
     ],
 )
 def test_a_file_that_cannot_be_trusted_says_why(patients, tmp_path, spoil, message):
