@@ -178,9 +178,9 @@ def test_boosting_recovers_from_a_misleading_source(task, base):
     [
         (tasks.shifted_regression(), Ridge()),
         (tasks.concept_shift(35, dim=10), LogisticRegression()),
-        (tasks.xor(20), own.MLPClassifier((16,), "tanh", learning_rate_init=0.003, max_iter=150)),
+        (tasks.xor(35), own.MLPClassifier((16,), "tanh", learning_rate_init=0.003, max_iter=150)),
         (
-            tasks.xor(20),
+            tasks.xor(35),
             neural_network.MLPClassifier((16,), "tanh", learning_rate_init=0.003, max_iter=150),
         ),
     ],
