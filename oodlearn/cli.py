@@ -96,7 +96,12 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("-m", type=_sizes, metavar="30,100", help="numbers of source rows (default: by the table)")
     add("-n", type=_sizes, metavar="10,20", help="numbers of target rows (default: by the table)")
-    add("--trials", type=int, default=200, metavar="N", help="samples of each size (default: 200)")
+    add(
+        "--trials",
+        type=int,
+        metavar="N",
+        help="samples of each size (default: 100, or 40 with more than two classes)",
+    )
     add("--seed", type=int, default=0, metavar="N", help="decides every sample (default: 0)")
     add("--store", metavar="DIR", help="keep finished trials here, and resume from them")
     report = commands.add_parser(
@@ -165,6 +170,8 @@ def _run(options: argparse.Namespace) -> Any:
     learners = {
         name: _learner(name, classifies) for name in options.learner or [usual, ADAPTIVE + usual]
     }
+    if options.trials is None:  # On a table, more trials than these narrow the intervals little.
+        options.trials = 40 if task.classes is not None and len(task.classes) > 2 else 100
     settings = {name: getattr(options, name) for name in ("m", "n", "trials", "seed", "store")}
     return ood.sweep({task.supply.domains[0]: task}, learners, **settings)
 

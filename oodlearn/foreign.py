@@ -61,7 +61,8 @@ def routes(learner: Any, parameter: str) -> list[str]:
     if hasattr(learner, "steps"):
         return [f"{name}__{to}" for name, step in learner.steps for to in routes(step, parameter)]
     if type(learner).__name__ in _SEARCHES:
-        return routes(learner.estimator, parameter)
+        splits_by_it = parameter == "groups" and "Group" in type(learner.cv).__name__
+        return [parameter] if splits_by_it else routes(learner.estimator, parameter)
     return []
 
 

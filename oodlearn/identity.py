@@ -104,13 +104,15 @@ class _Walk:
         elif isinstance(value, pd.DataFrame | pd.Series):
             frame = pd.DataFrame(value)
             self.note(name, list(frame.columns), list(frame.dtypes))
-            self.visit(pd.util.hash_pandas_object(frame, index=False).to_numpy(), name)
+            self.visit(pd.util.hash_pandas_object(frame).to_numpy(), name)
         elif isinstance(value, set | frozenset):  # Their order differs from process to process.
             self.note(name, sorted(repr(fingerprint({"": each})) for each in value))
         elif isinstance(value, list | tuple | Mapping):
             self.note(name, type(value).__name__, len(value))
             for each in list(value.items() if isinstance(value, Mapping) else value):
                 self.visit(each, name)
+            if type(value) not in (list, tuple, dict):  # It may have attributes or a default too.
+                self._visit_object(value, name)
         elif isinstance(value, CodeType):
             self.visit((value.co_code, value.co_names, value.co_varnames, value.co_consts), name)
         elif isinstance(value, MethodType):
@@ -124,8 +126,10 @@ class _Walk:
             self._visit_library(value.__name__)
         elif isinstance(value, property | cached_property):
             self.visit(value.fget if isinstance(value, property) else value.func, name)
-        elif wrapped := getattr(value, "__dict__", {}).get("__wrapped__"):  # By a cache or numba.
-            self.visit(wrapped, name)
+        elif "__wrapped__" in getattr(value, "__dict__", ()) and self._visit_library(
+            type(value).__module__
+        ):
+            self.visit(value.__wrapped__, name)  # By a cache or by numba.
         elif isinstance(value, staticmethod | classmethod):
             self.visit(value.__func__, name)
         else:
@@ -176,6 +180,8 @@ class _Walk:
         if not _is_users_file(code.co_filename) and self._visit_library(space.get("__name__", "")):
             return
         self.visit((function.__defaults__, function.__kwdefaults__), name)
+        for key, attribute in vars(function).items():
+            self.visit(attribute, _within(name, key))
         self.visit(code, f"the code of {function.__qualname__}")
         if self.is_new("Python"):
             self.note("the version of Python", sys.version_info[:2])

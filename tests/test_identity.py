@@ -62,6 +62,23 @@ def test_a_change_is_seen_and_named(old, new, part):
     assert fingerprint_of(SOURCE)[part] != fingerprint_of(SOURCE.replace(old, new))[part]
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import pandas as pd\nvalue = pd.Series([5], [{}])",
+        "from collections import defaultdict\nvalue = defaultdict(lambda: {})",
+        "class Table(dict): ...\nvalue = Table()\nvalue.size = {}",
+        "def value(): ...\nvalue.size = {}",
+        "class Scaled: ...\nvalue = Scaled()\nvalue.__wrapped__, value.size = abs, {}",
+    ],
+)
+def test_settings_in_unusual_places_count(source):
+    spaces = [{"__name__": "a_script"} for _ in range(2)]
+    for setting, space in enumerate(spaces):
+        exec(source.format(setting), space)
+    assert fingerprint({"": spaces[0]["value"]}) != fingerprint({"": spaces[1]["value"]})
+
+
 def test_comments_and_line_numbers_are_no_change():
     assert fingerprint_of(SOURCE) == fingerprint_of(SOURCE.replace("\n", "  # A remark.\n\n"))
 

@@ -68,11 +68,11 @@ def main():
     row("A ridge sweep with a store, over one without", stored, "1.1")
     large, small = (partial(swept, table_of(rows), Ridge()) for rows in (10**6, 10**4))
     row("A trial on a million rows, over one on ten thousand", ratio(large, small), "2")
-    row(
-        "Ten times the trials",
-        ratio(lambda _: plain(40_000), lambda _: plain(4000), seconds=0, rounds=2),
-        "11",
+    # Equally long runs, so that a busy spell is as likely in either.
+    (long, _), (ten_short, _) = side_by_side(
+        lambda _: plain(40_000), lambda _: [plain(4000) for _ in range(10)], seconds=0, rounds=2
     )
+    row("Ten times the trials", f"{10 * long / ten_short:.1f} times the time", "11")
     short = ratio(partial(plain, n_jobs=-1), plain, seconds=0.3, rounds=9)
     row("A short sweep with the default `n_jobs`, over one worker", short, "1.2")
     forest = partial(swept, ood.Task.from_arrays(*halves()), pair("RandomForestClassifier")[0])

@@ -7,13 +7,13 @@ import time
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numba.core.event import install_timer
-from sklearn import config_context, set_config
+from sklearn import config_context, get_config, set_config
 from threadpoolctl import ThreadpoolController
 
 from oodlearn.engine.scoring import CellError, Scorer
@@ -55,6 +55,7 @@ class Job:
     m: Array
     n: Array
     settings: Settings
+    configuration: dict[str, Any] = field(default_factory=get_config)  # The caller's.
 
     def run(self, block: Block) -> Outcome:
         shape = len(block.trial), len(self.task.losses), len(self.n), len(self.m)
@@ -119,17 +120,17 @@ class Job:
                 stack.callback(np.random.set_state, np.random.get_state())
                 stack.callback(random.setstate, random.getstate())
             stack.enter_context(_thread_pools(len(sys.modules)).limit(limits=1))
-            stack.enter_context(config_context())
+            # Weights and domains reach their steps by name, which metadata routing would refuse.
+            stack.enter_context(
+                config_context(**self.configuration | {"enable_metadata_routing": False})
+            )
             raised = stack.enter_context(warnings.catch_warnings(record=True, action="default"))
             assert raised is not None
             yield raised
 
     @cached_property
     def _scorer(self) -> Scorer:
-        seeds_itself = all(
-            is_built_in(part) or is_scikit_learn(part) for part in parts(self.learner)
-        )
-        before_fit = None if seeds_itself else _seed_global_generators
+        before_fit = None if _seeds_itself(self.learner) else _seed_global_generators
         return Scorer(prepare(self.learner), estimator_type(self.learner), before_fit)
 
     @cached_property
@@ -139,6 +140,15 @@ class Job:
     @cached_property
     def _lone_estimator(self) -> bool:
         return [is_scikit_learn(part) for part in parts(self.learner)] == [True]
+
+
+def _seeds_itself(value: Any) -> bool:
+    """Whether `random_state` decides all. A splitter or a grid may use the global generators."""
+    if isinstance(value, list | tuple):
+        return all(map(_seeds_itself, value))
+    if hasattr(value, "get_params") and (is_built_in(value) or is_scikit_learn(value)):
+        return _seeds_itself(list(value.get_params(deep=False).values()))
+    return isinstance(value, str | int | float | None)
 
 
 def _seed_global_generators(seed: int) -> None:

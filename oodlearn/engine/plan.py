@@ -59,6 +59,9 @@ def check_suits(task: Task, name: str, learner: Any) -> None:
             )
     elif kind == "classifier" and task.classes is None and (task.supply.target_labels() % 1).any():
         raise ValueError(f"{name!r} is a classifier, but the labels are amounts. Use a regressor.")
+    by_pairs = any(getattr(part, "decision_function_shape", "") == "ovo" for part in parts(learner))
+    if by_pairs and "auc" in for_classes and task.classes is not None and len(task.classes) > 2:
+        raise ValueError(f"AUC needs a score a class. Give {name!r} decision_function_shape='ovr'.")
     needy = [loss.name for loss in task.losses if loss.needs == "probabilities"]
     if needy and not hasattr(learner, "predict_proba"):
         raise ValueError(
@@ -102,7 +105,8 @@ def _sizes(sizes: Any, name: str) -> Array:
     if not listed:
         raise ValueError(f"{name} needs at least one size, or None for a default grid.")
     for size in listed:
-        whole(0).check(**{f"Each {name}": size})
+        rounded = int(size) if isinstance(size, float) and size.is_integer() else size
+        whole(0).check(**{f"Each {name}": rounded})
     return np.unique(np.array(listed, dtype=np.int64))
 
 

@@ -9,7 +9,7 @@ from oodlearn.hypotheses import Hypothesis
 from oodlearn.learners.base import RANDOM_STATE
 from oodlearn.learners.wrapper import Wrapper
 from oodlearn.samples import Array, Rows
-from oodlearn.training import is_linear, train
+from oodlearn.training import train
 
 
 class Oversampled(Wrapper):
@@ -33,10 +33,6 @@ class Oversampled(Wrapper):
         self.borderline = borderline
         self.k_neighbors = k_neighbors
         self.random_state = random_state
-
-    @property
-    def _is_linear(self) -> bool:
-        return is_linear(self.learner)
 
     def _train(self, rows: Rows, seed: int, start: Any) -> Hypothesis:
         if rows.classes is None:

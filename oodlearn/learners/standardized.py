@@ -9,7 +9,7 @@ from oodlearn.compiled import kernel
 from oodlearn.hypotheses import Hypothesis, Stacked, Transformed, transformed
 from oodlearn.learners.wrapper import Wrapper
 from oodlearn.samples import Array, Nest, Rows
-from oodlearn.training import is_built_in, is_linear, train
+from oodlearn.training import is_built_in, train
 
 
 @dataclass
@@ -30,10 +30,6 @@ class Standardized(Wrapper):
 
     def __init__(self, learner: Any) -> None:
         self.learner = learner
-
-    @property
-    def _is_linear(self) -> bool:
-        return is_linear(self.learner)
 
     def _train(self, rows: Rows, seed: int, start: Any) -> Hypothesis:
         scaler = Scaler.of(rows)

@@ -12,7 +12,7 @@ from sklearn.utils.validation import validate_data
 from oodlearn.foreign import check_learner_protocol, estimator_type, needs_domain, unfitted
 from oodlearn.learners.base import Learner, fresh_seed
 from oodlearn.samples import Array
-from oodlearn.training import is_built_in, prepare, train_itself
+from oodlearn.training import is_built_in, is_linear, prepare, train_itself
 
 
 class DomainLearner(Learner):
@@ -69,6 +69,10 @@ class Wrapper(MetaEstimatorMixin, DomainLearner):
     def _needs_domain(self) -> bool:
         return needs_domain(self.learner)
 
+    @property
+    def _is_linear(self) -> bool:
+        return is_linear(self.learner)
+
     def _offers(self, method: str) -> bool:
         return hasattr(self.learner, method)
 
@@ -86,11 +90,16 @@ class Wrapper(MetaEstimatorMixin, DomainLearner):
 
     def _keeps_untouched(self, X: Any) -> bool:
         """Whether the wrapped learner is the one to judge these features."""
-        if not self._passes_features:
-            return False
         has_text = (
             isinstance(X, pd.DataFrame) and X.select_dtypes(["number", bool]).shape != X.shape
         )
+        if has_text and not self._passes_features:
+            raise ValueError(
+                f"{type(self).__name__} needs numeric features. Use encode=True, or make it a step "
+                "of a Pipeline, after the encoder."
+            )
+        if not self._passes_features:
+            return False
         return has_text or not is_built_in(self.learner) or self.learner._passes_features
 
     def _read_features(self, X: Any, reset: bool) -> Any:

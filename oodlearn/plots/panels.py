@@ -70,7 +70,7 @@ def choose(table: pd.DataFrame, **wanted: Any) -> pd.DataFrame:
             )
         table = table[table[column].isin(names)]
     if table.empty:
-        raise ValueError("No trial has finished, so there is nothing to draw.")
+        raise ValueError("There is nothing to draw: no trial has finished, or none has m above 0.")
     return table
 
 

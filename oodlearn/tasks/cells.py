@@ -86,6 +86,25 @@ def read_names(column: pd.Series) -> pd.Series:
     return pd.Series(merged[codes], column.index, name=column.name, dtype=object)
 
 
+def merged_spellings(raw: pd.Series, names: pd.Series) -> list[str]:
+    """A note on the values that `read_names` took to be one, if there are any."""
+    if is_numeric_dtype(names) or raw[names.notna().to_numpy()].nunique() == names.nunique():
+        return []
+    others = set(raw[names.notna().to_numpy()].unique()) - set(names.unique())
+    shown = listing(sorted(others, key=str), 5)
+    return [f"In column {raw.name!r}, other spellings were merged into the commonest: {shown}."]
+
+
+def read_label(column: pd.Series, mark: str | None) -> pd.Series:
+    """As any column, except that "NA" beside yes and no can only be a gap."""
+    labels = read_column(column, mark)
+    if not is_numeric_dtype(labels):
+        names = {spelling(value): value for value in labels.dropna().unique()}
+        if set(names) - {"na"} in ({"yes", "no"}, {"true", "false"}) and "na" in names:
+            return labels.mask(labels == names["na"])
+    return labels
+
+
 def _read_numbers(column: pd.Series, values: list[Any], counts: Any, mark: str | None) -> Any:
     if values and mark != ",":
         with suppress(ValueError, TypeError):  # Plain numbers, at the speed of numpy.

@@ -9,10 +9,11 @@ from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
 from oodlearn.arguments import listing
 from oodlearn.samples import Array
-from oodlearn.tasks.cells import read_column, spelling
+from oodlearn.tasks.cells import NO_NUMBER, merged_spellings, read_column, spelling
 
 MOST_CATEGORIES = 200
-_ID_NAME = re.compile(r"(^|[\W_])(id|index|row)$|^unnamed\b|^$")
+_ID_NAME = re.compile(r"(^|[\W_])id$")
+_INDEX_NAME = re.compile(r"(^|[\W_])(index|row)$|^unnamed\b|^$")
 _NUMBER_WITH_UNIT = re.compile(r"[<>~]?\s*[+-]?\d[\d.,]*\s*(?P<unit>[^\d\s]{0,8})")
 
 
@@ -25,9 +26,10 @@ def encode_features(
     """
     blocks, notes = [], []
     for name in columns:
-        column = _without_unit(read_column(columns[name], mark), mark)
+        column = _read_feature(columns[name], mark)
         numbers = is_numeric_dtype(column) or is_bool_dtype(column)
         flaw = _row_numbers(column, is_target) if numbers else _no_categories(column)
+        flaw = flaw if column.count() else "it holds no value"
         if flaw and not chosen:
             notes.append(f"Column {name!r} was left out: {flaw}.")
         elif numbers:
@@ -35,25 +37,36 @@ def encode_features(
         elif flaw:
             raise ValueError(f"Column {name!r} cannot be a feature: {flaw}. Leave it out.")
         else:
+            notes += merged_spellings(columns[name], column)
             codes, values = pd.factorize(column)
-            kept = sorted(set(codes[is_target].tolist()) - {-1}, key=lambda k: spelling(values[k]))
+            kept = sorted(
+                set(codes[is_target].tolist()) - {-1},
+                key=lambda k: (spelling(values[k]), str(values[k])),
+            )
             blocks.append(codes[:, None] == np.array(kept, dtype=int))
     if not sum(block.shape[1] for block in blocks):
         raise ValueError(" ".join(["No feature column is left to learn from.", *notes]))
     return np.concatenate(blocks, axis=1, dtype=float), notes
 
 
-def _without_unit(column: pd.Series, mark: str | None) -> pd.Series:
-    """Numbers, where every cell is one with the same unit after it."""
-    if is_numeric_dtype(column) or not column.count():
+def _read_feature(raw: pd.Series, mark: str | None) -> pd.Series:
+    if raw.dtype.kind == "m":
+        return raw / pd.Timedelta(days=1)
+    if isinstance(raw.dtype, pd.CategoricalDtype):
+        return raw
+    column = read_column(raw, mark)
+    if is_numeric_dtype(column):
         return column
-    match = _NUMBER_WITH_UNIT.fullmatch(str(column.dropna().iloc[0]))
-    if not (match and (unit := match["unit"])):
+    if column.nunique() == 1:  # Then case is all that it says, as in the genotypes AA, Aa and aa.
+        return raw.where(column.notna()).astype("string").str.strip()
+    texts = [str(value) for value in column.dropna().unique()[:100_000]]
+    found = [_NUMBER_WITH_UNIT.fullmatch(text) for text in texts if spelling(text) not in NO_NUMBER]
+    units = {match["unit"] if match and match[0][0] not in "<>~" else None for match in found} - {
+        ""
+    }
+    if len(units) != 1 or not (unit := units.pop()):
         return column
-    values = column.dropna().unique()
-    if not all(re.fullmatch(rf"[+-]?\d[\d.,]*\s*{re.escape(unit)}", str(v)) for v in values):
-        return column
-    return read_column(column.str.removesuffix(unit), mark)
+    return read_column(column.astype("string").str.removesuffix(unit), mark)
 
 
 def _finite(column: pd.Series) -> Array:
@@ -70,14 +83,18 @@ def _finite(column: pd.Series) -> Array:
 def _row_numbers(column: pd.Series, is_target: Array) -> str | None:
     """Ids would give the label away in a table that is sorted by it."""
     values = column.to_numpy(dtype=float, na_value=np.nan)
-    own = values[is_target]
-    if not np.isfinite(values).all() or (values % 1).any() or len(pd.unique(own)) < len(own):
+    own, values = values[is_target & ~np.isnan(values)], values[~np.isnan(values)]
+    if np.isinf(values).any() or (values % 1).any():
         return None
-    counts_up = len(own) >= 10 and (
-        np.ptp(own) == len(own) - 1 or np.ptp(values) == len(values) - 1
+    name = spelling(column.name)
+    if _ID_NAME.search(name) or str(column.name).endswith(("ID", "Id")):
+        return "it is named like an id"
+    if len(own) < 10 or len(pd.unique(own)) < len(own):
+        return None
+    counts_up = np.ptp(own) < is_target.sum() or (
+        np.ptp(values) < len(column) and column.dropna().is_unique
     )
-    named = _ID_NAME.search(spelling(column.name)) or str(column.name).endswith(("ID", "Id"))
-    return "it numbers the rows" if counts_up or named else None
+    return "it numbers the rows" if counts_up or _INDEX_NAME.search(name) else None
 
 
 def _no_categories(column: pd.Series) -> str | None:

@@ -72,9 +72,14 @@ def _text_cells(path: Path) -> Cells:
     start = "".join(islice(io.StringIO(text, newline=None), 2 * DEEPEST_HEADER))
     dialect = Detector().detect(start, delimiters=[",", ";", "\t", "|"])
     separator = (dialect and dialect.delimiter) or ","
-    return list(
-        csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-    )
+    rows: list[list[str]] = []
+    try:
+        rows += csv.reader(
+            io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True
+        )
+    except csv.Error as error:
+        raise ValueError(f"row {len(rows) + 1} has a stray quotation mark: {error}") from error
+    return rows
 
 
 def _header(cells: Iterable[Sequence[Any]], label: Any, domain: Any) -> int | None:

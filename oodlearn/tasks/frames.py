@@ -6,11 +6,19 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 from scipy.sparse import issparse
 
 from oodlearn.arguments import listing
 from oodlearn.samples import TARGET, Array
-from oodlearn.tasks.cells import decimal_mark, read_column, read_names, spelling
+from oodlearn.tasks.cells import (
+    decimal_mark,
+    merged_spellings,
+    read_column,
+    read_label,
+    read_names,
+    spelling,
+)
 from oodlearn.tasks.features import encode_features
 from oodlearn.tasks.labels import as_labels
 from oodlearn.tasks.table import Table
@@ -113,7 +121,7 @@ def table_from_frame(
     unlabelled = frame[label].isna() & domains.notna()
     number, sides = _number_domains(domains.mask(unlabelled), target, source)
     wanted = ~np.isnan(number)
-    labels = read_column(frame[label][wanted], mark)
+    labels = read_label(frame[label][wanted], mark)
     notes = [
         f"{count:,} row(s) with no {what} were left out."
         for what, count in (
@@ -125,6 +133,9 @@ def table_from_frame(
         )
         if count
     ]
+    notes += merged_spellings(frame[domain], domains) + merged_spellings(
+        frame[label][wanted], labels
+    )
     wanted[wanted] = labels.notna().to_numpy()
     frame, labels, number = frame[wanted], labels.dropna(), number[wanted].astype(np.int64)
     for side in set(range(len(sides))) - set((np.unique(number) - TARGET).tolist()):
@@ -139,8 +150,12 @@ def table_from_frame(
     elif frame_is_text:
         X = X.apply(read_column, mark=mark)
     units = None if groups is None else _number_groups(frame[roles[2]])
-    about = f"Target {listing(sides[:1])}; source {listing(sides[1:])}; label {label!r}."
-    return Table(X, as_labels(labels), number, units, loss, [about, *notes], sides)
+    supply = Table(X, as_labels(labels), number, units, loss, notes, sides)
+    classes = "" if supply.classes is None else f" ({listing(supply.classes, 10)})"
+    notes.insert(
+        0, f"Target {listing(sides[:1])}; source {listing(sides[1:])}; label {label!r}{classes}."
+    )
+    return supply
 
 
 def _feature_names(features: Sequence[Any] | None, names: list[Any], roles: list[Any]) -> list[Any]:
@@ -166,7 +181,8 @@ def _number_domains(domains: pd.Series, target: Any, source: Any) -> tuple[Array
     if source is None:
         sources = sorted((each for each in present if each != target), key=spelling)
     else:
-        wanted = source if isinstance(source, list | tuple | np.ndarray) else [source]
+        wanted = sorted(source, key=str) if isinstance(source, set) else source
+        wanted = wanted if is_list_like(wanted) else [wanted]
         sources = list(dict.fromkeys(find(each, present, "domain") for each in wanted))
     if not sources or target in sources:
         raise ValueError(

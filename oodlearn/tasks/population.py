@@ -77,7 +77,10 @@ class Population:
         X, y = drawn[0], as_labels(drawn[1])
         if self.columns is not None and isinstance(X, pd.DataFrame):
             X = X[self.columns]
-        X = np.ascontiguousarray(X, dtype=float)
+        try:
+            X = np.ascontiguousarray(X, dtype=float)
+        except ValueError as error:
+            raise ValueError(f"A sampler's X must be numbers ({error}). Encode its text.") from None
         if len(X) != size or len(y) != size:
             raise ValueError(f"Asked for {size} rows, a sampler gave {len(X)} of X, {len(y)} of y.")
         return X[:, None] if X.ndim == 1 else X, y

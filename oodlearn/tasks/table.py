@@ -39,6 +39,7 @@ class Table:
         self.y = as_targets(labels, self.classes)[order]
         self.domain = domain[order]
         self.notes, self.domains = notes, list(map(str, domains))
+        self._classes_in: dict[tuple[int, int], Array] = {}  # Found once, and not in each trial.
         self.units: int | None = len(self.layout.target.sizes)
         self.numeric = isinstance(X, np.ndarray) and X.ndim == 2
         self.gaps = np.flatnonzero(np.isnan(X).any(axis=0)) if self.numeric else np.zeros(0)
@@ -141,7 +142,9 @@ class Table:
 
         if not balanced:
             return first(count)
-        classes = np.flatnonzero(np.bincount(self.y[side.rows]))
+        if (span := (side.rows.start, side.rows.stop)) not in self._classes_in:
+            self._classes_in[span] = np.flatnonzero(np.bincount(self.y[side.rows]))
+        classes = self._classes_in[span]
         positions = balanced_positions(lambda size: self.y[first(size)], classes, count, key)
         return first(int(positions.max(initial=-1)) + 1)[positions]
 

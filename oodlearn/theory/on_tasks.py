@@ -7,7 +7,7 @@ import numpy as np
 
 from oodlearn.arguments import whole
 from oodlearn.foreign import Fitted
-from oodlearn.hypothesis_classes import StepClass
+from oodlearn.hypothesis_classes import HalfSpaces, StepClass
 from oodlearn.samples import Rows, take
 from oodlearn.seeds import trial_keys
 from oodlearn.tasks import Classification, Task
@@ -33,6 +33,8 @@ def decompose(
     of X or a fitted model. All risks are measured on the same `rows` fresh target rows.
     """
     whole(1).check(rows=rows)
+    if isinstance(hypotheses, HalfSpaces):
+        raise ValueError("Half-spaces cannot be searched. List one that was fitted on many rows.")
     bayes_risk = task.bayes_risk
     if bayes_risk is None:
         raise ValueError("decompose needs a task whose Bayes risk is known. Give it bayes_risk=.")

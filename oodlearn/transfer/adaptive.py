@@ -46,6 +46,7 @@ class Adaptive(Transfer):
     """
 
     _passes_features = True
+    _is_linear = False
 
     def __init__(self, learner: Any) -> None:
         self.learner = learner

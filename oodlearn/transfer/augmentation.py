@@ -7,7 +7,7 @@ import numpy as np
 
 from oodlearn.hypotheses import Hypothesis, Stacked, Transformed, transformed
 from oodlearn.samples import Array, Nest, Rows
-from oodlearn.training import is_linear, train, train_nest
+from oodlearn.training import train, train_nest
 from oodlearn.transfer.base import Transfer
 
 
@@ -21,10 +21,6 @@ class FeatureAugmentation(Transfer):
 
     def __init__(self, learner: Any) -> None:
         self.learner = learner
-
-    @property
-    def _is_linear(self) -> bool:
-        return is_linear(self.learner)
 
     def _train(self, rows: Rows, seed: int, start: Any) -> Hypothesis:
         if not rows.is_target.any():

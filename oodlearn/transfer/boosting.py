@@ -21,6 +21,7 @@ class TrAdaBoost(Transfer):
 
     _rules: ClassVar = {"n_estimators": whole(1)}
     _passes_features = True
+    _is_linear = False
 
     def __init__(self, learner: Any, n_estimators: int = 10) -> None:
         self.learner = learner

@@ -13,7 +13,7 @@ from oodlearn.learners.linear import LinearRule
 from oodlearn.learners.networks import Network, NetworkLearner
 from oodlearn.learners.standardized import Scaler
 from oodlearn.samples import Rows
-from oodlearn.training import is_linear, prepare, train
+from oodlearn.training import prepare, train
 from oodlearn.transfer.base import Transfer
 
 
@@ -32,10 +32,6 @@ class FineTuned(Transfer):
         self.learner = learner
         self.stiffness = stiffness
         self.epochs = epochs
-
-    @property
-    def _is_linear(self) -> bool:
-        return is_linear(self.learner)
 
     @property
     def _model(self) -> Any:

@@ -10,17 +10,13 @@ from oodlearn.arguments import NON_NEGATIVE
 from oodlearn.hypotheses import Hypothesis, Stacked
 from oodlearn.learners import LogisticRegression, Standardized
 from oodlearn.samples import Array, Nest, Rows
-from oodlearn.training import is_linear, prepare, train, train_nest
+from oodlearn.training import prepare, train, train_nest
 from oodlearn.transfer.base import Transfer
 
 
 class _FixedWeight(Transfer):
     _passes_features = True
     source_weight: float
-
-    @property
-    def _is_linear(self) -> bool:
-        return is_linear(self.learner)
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
@@ -87,10 +83,6 @@ class ImportanceWeighted(Transfer):
     def __init__(self, learner: Any, classifier: Any = None) -> None:
         self.learner = learner
         self.classifier = classifier
-
-    @property
-    def _is_linear(self) -> bool:
-        return is_linear(self.learner)
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

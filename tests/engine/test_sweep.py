@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn import linear_model, svm
+from sklearn import config_context, linear_model, svm
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.model_selection import GridSearchCV, GroupKFold, ShuffleSplit
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -27,6 +28,7 @@ def unseeded_learners():
 
     return {
         "forest": make_pipeline(StandardScaler(), RandomForestClassifier(3)),
+        "search": GridSearchCV(own.LogisticRegression(), {"C": [0.01, 100]}, cv=ShuffleSplit(1)),
         "ours": own.RandomForestClassifier(3),
         "logistic": own.LogisticRegression(),
         "guesser": Guesser(),
@@ -136,6 +138,13 @@ def test_anothers_error_says_how_to_rebuild_its_sample(patients, workers):
     assert "Unfinished" in str(stop.value.results)
 
 
+def test_a_search_gets_the_groups_even_with_metadata_routing_on(patients):
+    task = task_of(patients.assign(family=np.arange(120) // 4), groups="family")
+    search = GridSearchCV(own.LogisticRegression(), {"C": [1]}, cv=GroupKFold(2))
+    with config_context(enable_metadata_routing=True):
+        assert (risks(task, make_pipeline(search)) == risks(task, own.LogisticRegression())).all()
+
+
 def test_a_warning_is_given_once_a_sweep(patients):
     with warnings.catch_warnings(record=True, action="always") as raised:
         sweep(task_of(patients), linear_model.LogisticRegression(max_iter=1), trials=20)
@@ -173,6 +182,8 @@ def test_a_bad_argument_is_named(options, message):
 def test_what_is_no_learner_or_lacks_probabilities_is_refused():
     with pytest.raises(TypeError, match="not its class"):
         sweep(ood.tasks.xor(), own.SVC)
+    with pytest.raises(ValueError, match="decision_function_shape='ovr'"):
+        sweep(ood.tasks.spirals(arms=3, loss="auc"), svm.SVC(decision_function_shape="ovo"))
     with pytest.raises(ValueError, match="needs predict_proba"):
         sweep(ood.tasks.xor(loss="brier"), own.SVC())
 

@@ -93,6 +93,7 @@ def test_without_encoding_a_files_numbers_are_still_numbers(patients, tmp_path):
         (lambda text: text.replace("51.3,", "about 50,", 1), "'age'.*row 2.*'about 50'"),
         (lambda text: text.replace("dose", "age"), "More than one column"),
         (lambda text: "", "empty"),
+        (lambda text: text.replace(",B", ',"B', 1), "row 3 has a stray quotation mark"),
         (lambda text: text.partition("\n")[0], "No row has both"),
         (lambda text: text.replace("east", "ea\0st", 1), "cannot be read"),
     ],

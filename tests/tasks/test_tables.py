@@ -72,6 +72,37 @@ def test_ids_and_free_text_are_left_out_and_named(patients):
     assert "'number' was left out" in str(results) and "'remark' was left out" in str(results)
 
 
+@pytest.mark.parametrize(
+    "column",
+    [{"number": [None, *range(1, 120)]}, {"patient_id": np.arange(120) // 4}, {"formula": None}],
+)
+def test_an_id_with_a_gap_or_repeats_and_an_empty_column_are_left_out_too(patients, column):
+    results = sweep(task_of(patients.assign(**column)), LogisticRegression())
+    assert results.trials.risk.tolist() == risks_of(patients)
+    assert f"{next(iter(column))!r} was left out" in str(results)
+
+
+def test_units_and_durations_are_numbers(patients):
+    days = pd.Series([np.nan, *np.arange(119) % 12])
+    with_unit = pd.Series(["NA", "0", *(f"{day:g} days" for day in days[2:])])
+    for column in (with_unit, pd.to_timedelta(days, "D")):
+        assert risks_of(patients.assign(stay=column)) == risks_of(patients.assign(stay=days))
+
+
+def test_case_is_kept_where_it_is_all_that_a_feature_says_and_merges_are_named(patients):
+    patients["gene"] = np.where(patients.ill == "yes", "aa", "Aa")
+    patients.loc[4, "ward"] = "EAST"
+    results = sweep(task_of(patients, features=["gene", "ward"]), LogisticRegression(C=100), n=30)
+    assert results.trials.risk.max() == 0 and "merged into the commonest: 'EAST'" in str(results)
+
+
+def test_na_is_a_gap_beside_yes_and_no_and_otherwise_a_class_that_is_shown(patients):
+    patients.loc[:3, "ill"] = "NA"
+    assert risks_of(patients) == risks_of(patients[4:])
+    regions = task_of(patients.replace({"yes": "EU", "no": "SA"}))
+    assert "('EU', 'NA', 'SA')" in str(sweep(regions, LogisticRegression()))
+
+
 def test_question_marks_among_numbers_are_gaps(patients):
     typed, clean = patients.astype({"age": object}), patients.copy()
     typed.loc[[2, 9], "age"], clean.loc[[2, 9], "age"] = ["?", "n/a"], np.nan
