@@ -70,7 +70,7 @@ def main():
     row("A trial on a million rows, over one on ten thousand", ratio(large, small), "2")
     # Equally long runs, so that a busy spell is as likely in either.
     (long, _), (ten_short, _) = side_by_side(
-        lambda _: plain(40_000), lambda _: [plain(4000) for _ in range(10)], seconds=0, rounds=2
+        lambda _: plain(40_000), lambda _: [plain(4000) for _ in range(10)], seconds=0, rounds=3
     )
     row("Ten times the trials", f"{10 * long / ten_short:.1f} times the time", "11")
     short = ratio(partial(plain, n_jobs=-1), plain, seconds=0.3, rounds=9)

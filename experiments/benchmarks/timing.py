@@ -36,7 +36,7 @@ def timed(run, *arguments):
     return time.perf_counter() - start, result
 
 
-def side_by_side(*runs, seconds=SECONDS, rounds=3, step=1):
+def side_by_side(*runs, seconds=SECONDS, rounds=5, step=1):
     """For each `run(trials)`: its seconds a trial, and its result.
 
     After a warm-up, each gets enough trials for `seconds`. They then take turns, and the best

@@ -3,7 +3,7 @@
 import os
 import warnings
 from contextlib import ExitStack
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tqdm import tqdm
 
@@ -16,8 +16,10 @@ from oodlearn.engine.schedule import Schedule, rectangles
 from oodlearn.identity import library_versions
 from oodlearn.records import Record, Runs, Settings
 from oodlearn.results import Results
-from oodlearn.store import Store
 from oodlearn.tasks import Task
+
+if TYPE_CHECKING:
+    from oodlearn.store import Store
 
 _JOBS = Rule(
     "a number of workers, or -1 for one on each core", lambda v: whole(-64).allows(v) and v != 0
@@ -74,11 +76,11 @@ def sweep(
 
     try:
         with ExitStack() as stack:
-            kept = (
-                None
-                if store is None
-                else stack.enter_context(Store(store, results, tasks, learners))
-            )
+            kept = None
+            if store is not None:
+                from oodlearn.store import Store  # Most sweeps can start without Parquet.
+
+                kept = stack.enter_context(Store(store, results, tasks, learners))
             schedule = _schedule(records, tasks, learners, settings)
             collect = stack.enter_context(_Collector(results, schedule, kept, progress))
             if executor is None:
@@ -120,7 +122,7 @@ class _Collector:
     """Takes each finished block to the results, the store and the progress bar."""
 
     def __init__(
-        self, results: Results, schedule: Schedule, store: Store | None, progress: bool
+        self, results: Results, schedule: Schedule, store: "Store | None", progress: bool
     ) -> None:
         self.results, self.schedule, self.store = results, schedule, store
         self.warned: set[Any] = set()

@@ -150,7 +150,7 @@ def forward(parameters: Array, shape: Shape, X: Array) -> Array:
 @kernel
 def _output_errors(raw: Array, Y: Array, w: Array, rows: Array, classifies: bool) -> float:
     """Replace outputs by the gradient of the summed loss, which is returned."""
-    loss = 0.0
+    loss, likelihood = 0.0, 1.0
     if classifies:
         softmax(raw)
     for k in range(len(raw)):
@@ -160,9 +160,13 @@ def _output_errors(raw: Array, Y: Array, w: Array, rows: Array, classifies: bool
             if not classifies:
                 loss += weight * miss**2 / 2
             elif truth or len(raw) == 1:
-                loss -= weight * np.log(max(1 - abs(miss), 1e-16))
+                chance = max(1 - abs(miss), 1e-16)
+                if weight == 1 and likelihood > 1e-250:  # One logarithm then serves many rows.
+                    likelihood *= chance
+                else:
+                    loss, likelihood = loss - weight * np.log(chance) - np.log(likelihood), 1.0
             raw[k, i] = weight * miss
-    return loss
+    return loss - np.log(likelihood)
 
 
 @kernel

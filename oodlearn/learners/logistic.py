@@ -1,10 +1,12 @@
 """Logistic regression, binary and multinomial."""
 
+from itertools import product
 from typing import Any, ClassVar
 
 import numpy as np
 
 from oodlearn.arguments import FLAG, POSITIVE, one_of, whole
+from oodlearn.hypotheses import Stacked
 from oodlearn.learners.base import (
     CLASS_WEIGHT,
     RANDOM_STATE,
@@ -14,7 +16,7 @@ from oodlearn.learners.base import (
 )
 from oodlearn.learners.linear import LinearLearner, LinearRule, in_row_space, indicators, is_wide
 from oodlearn.learners.logistic_solvers import design, newton, stochastic_descent
-from oodlearn.samples import Array, Rows
+from oodlearn.samples import Array, Nest, Rows
 
 
 class LogisticRegression(LinearLearner, Classifier):
@@ -63,6 +65,20 @@ class LogisticRegression(LinearLearner, Classifier):
         converges = self.solver == "newton" and np.inf > self.C and self.max_iter >= 100
         warm = converges and self.tol <= 1e-6 and isinstance(start, LinearRule)
         return self._solve(rows, seed, start if warm else None)
+
+    def _train_nest(self, nest: Nest, standardize: bool = False) -> Stacked | None:
+        """The cells are fitted in turn, each from the last, and then predict as one."""
+        if standardize or self.solver == "sgd":
+            return None
+        holds, rule = nest.complete(), None
+        outputs = nest.rows.n_classes if nest.rows.n_classes > 2 else 1
+        coef = np.zeros((holds.size, outputs, nest.rows.X.shape[1]))
+        intercept = np.zeros((holds.size, outputs))
+        for cell, (n, m) in enumerate(product(nest.n.tolist(), nest.m.tolist())):
+            if holds.flat[cell]:
+                rule = self._train(nest.cell(m, n), 0, rule if m else None)
+                coef[cell], intercept[cell] = rule.coef, rule.intercept
+        return Stacked(LinearRule(coef, intercept, True), holds)
 
     def _solve(
         self, rows: Rows, seed: int, start: LinearRule | None = None, offset: Array | None = None

@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 
 from oodlearn.arguments import one_of, whole
 from oodlearn.compiled import kernel
+from oodlearn.compiled.bits import lowest_bit
 from oodlearn.hypotheses import Averaging, Stacked
 from oodlearn.learners.base import Classifier, Learner, Regressor
 from oodlearn.samples import Array, Nest, Rows
@@ -157,18 +158,22 @@ def _scan(
             near[s, place] = np.inf if s == 0 or s == sides else near[s - 1, place]
             who[s, place] = who[max(s - 1, 0), place]
         limit = np.float32(near[s, k - 1] * scale * (1 + 1e-6) - length)
-        for row in range(np.uint64(sizes[s - 1] if s else 0), np.uint64(sizes[s])):
-            if bounds[i, row] > limit:
-                continue
-            distance = 0.0
-            for a in range(X.shape[1]):
-                distance += (X[t, a] - known[row, a]) ** 2
-            place = k
-            while place and near[s, place - 1] > distance:
-                near[s, place], who[s, place] = near[s, place - 1], who[s, place - 1]
-                place -= 1
-            near[s, place], who[s, place] = distance, row
-            limit = np.float32(near[s, k - 1] * scale * (1 + 1e-6) - length)
+        for first in range(sizes[s - 1] if s else 0, sizes[s], 64):
+            passed = 0  # A bit for each row, so that the many that fail cost no branch.
+            for j in range(np.uint64(min(64, sizes[s] - first))):
+                passed |= np.int64(bounds[i, np.uint64(first) + j] <= limit) << np.int64(j)
+            while passed:
+                row, distance, place = first + lowest_bit(passed), 0.0, k
+                passed &= passed - 1
+                if bounds[i, row] > limit:
+                    continue
+                for a in range(X.shape[1]):
+                    distance += (X[t, a] - known[row, a]) ** 2
+                while place and near[s, place - 1] > distance:
+                    near[s, place], who[s, place] = near[s, place - 1], who[s, place - 1]
+                    place -= 1
+                near[s, place], who[s, place] = distance, row
+                limit = np.float32(near[s, k - 1] * scale * (1 + 1e-6) - length)
 
 
 @kernel

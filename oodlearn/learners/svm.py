@@ -138,15 +138,16 @@ class SVC(Classifier):
         similarity = smo.Kernel(
             KERNELS[self.kernel], self._gamma(rows), float(self.coef0), int(self.degree)
         )
-        # Only the polynomial kernel depends on the origin. For the others, centring saves digits.
-        origin = rows.X.mean(axis=0) * (self.kernel != "poly")
+        # Only the polynomial kernel depends on the origin. For the others, a near one saves digits.
+        origin = rows.X[0] * (self.kernel != "poly")
         X, cost = rows.X - origin, self.C * class_weighted(rows, self.class_weight).weights
-        members = [np.flatnonzero(rows.y == k) for k in range(rows.n_classes)]
+        members = [(rows.y == k).nonzero()[0] for k in range(rows.n_classes)]
         dual, intercepts, steps = np.zeros((rows.n_classes - 1, len(rows))), [], []
         for first, second in combinations(range(rows.n_classes), 2):
             pair, split = np.concatenate([members[first], members[second]]), len(members[first])
-            y = np.where(np.arange(len(pair)) < split, 1.0, -1.0)
-            beta, intercept, taken = self._solve(X[pair], y, cost[pair], similarity)
+            y = np.ones(len(pair))
+            y[split:] = -1
+            beta, intercept, taken = self._solve(X.take(pair, axis=0), y, cost[pair], similarity)
             dual[second - 1, members[first]], dual[first, members[second]] = (
                 beta[:split],
                 beta[split:],
@@ -154,10 +155,10 @@ class SVC(Classifier):
             intercepts.append(intercept)
             steps.append(taken)
         by_class = np.concatenate(members)
-        support = by_class[np.count_nonzero(dual[:, by_class], axis=0) > 0]
+        support = by_class[np.logical_or.reduce(dual != 0)[by_class]]
         counts = np.bincount(rows.y[support], minlength=rows.n_classes)
-        solution = dual[:, support], np.array(intercepts), np.array(steps)
-        return Margins(similarity, origin, support, rows.X[support], counts, *solution)
+        solution = dual.take(support, axis=1), np.array(intercepts), np.array(steps)
+        return Margins(similarity, origin, support, rows.X.take(support, axis=0), counts, *solution)
 
     def _gamma(self, rows: Rows) -> float:
         if not isinstance(self.gamma, str):
@@ -165,7 +166,7 @@ class SVC(Classifier):
         if self.gamma == "auto":
             return 1 / rows.X.shape[1]
         weights = rows.weights / rows.weights.sum()
-        spread = (weights @ (rows.X - (weights @ rows.X).mean()) ** 2).sum()
+        spread = (weights @ (rows.X - (weights @ rows.X).sum() / rows.X.shape[1]) ** 2).sum()
         return 1 / spread if spread > 1e-300 else 1.0
 
     def _solve(

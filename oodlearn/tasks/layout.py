@@ -19,7 +19,6 @@ class Layout:
     unit: Array
     target: Side
     source: Side
-    grouped: bool
 
     @classmethod
     def of(cls, domain: Array, groups: Array | None) -> tuple["Layout", Array]:
@@ -35,13 +34,22 @@ class Layout:
         unit = number[group]
         strata = np.concatenate([[0], np.bincount(stratum, minlength=2).cumsum()])
 
+        grouped = groups is not None
+
         def starts(rows: Array, offset: int) -> Array:
             return offset + np.concatenate([[0], np.bincount(unit[rows], minlength=count).cumsum()])
 
-        target = Side(starts(is_target, 0), 0, int(strata[2]), strata)
-        source = Side(starts(~is_target, is_target.sum()), int(strata[1]), count, strata)
+        target = Side(starts(is_target, 0), 0, int(strata[2]), strata, grouped)
+        source = Side(starts(~is_target, is_target.sum()), int(strata[1]), count, strata, grouped)
         order = (unit + count * ~is_target).argsort(kind="stable")
-        return cls(unit[order], target, source, groups is not None), order
+        return cls(unit[order], target, source), order
+
+    @property
+    def grouped(self) -> bool:
+        return self.target.grouped
+
+    def units_of(self, rows: Array) -> Array:
+        return self.unit[rows] if self.grouped else rows
 
     @property
     def spanning(self) -> bool:

@@ -23,6 +23,7 @@ class Side:
     first: int
     stop: int
     strata: Array
+    grouped: bool
 
     @property
     def sizes(self) -> Array:
@@ -34,7 +35,9 @@ class Side:
 
     def draw(self, count: int, key: int, resample: int = 0) -> Array:
         """The first `count` rows of a shuffle of the units, or as many as there are."""
-        return _draw(self.starts, self.first, self.stop, self.strata, count, key, resample)
+        # Without groups a unit is its row, and to look that up would only miss the cache.
+        starts = self.starts if self.grouped else self.starts[:0]
+        return _draw(starts, self.first, self.stop, self.strata, count, key, resample)
 
 
 @kernel
@@ -77,8 +80,8 @@ def _draw(
                 stratum += 1
             low = strata[stratum]
             unit = low + random_below(resample, unit, strata[stratum + 1] - low)
-        if starts[unit + 1] - starts[unit] == 1:
-            rows[drawn] = starts[unit]
+        if not len(starts):
+            rows[drawn] = unit
             drawn += 1
             continue
         members = np.arange(starts[unit], starts[unit + 1])

@@ -109,7 +109,7 @@ class Table:
         test, test_rows = self._testing(target, n, keys, aside, test_size)
 
         index = np.concatenate([target, source])
-        X, y, groups = take(self.X, index), self.y[index], layout.unit[index]
+        X, y, groups = take(self.X, index), self.y[index], layout.units_of(index)
         rows = Rows(X, y, self.classes, None, self.domain[index], groups, self.numeric)
         measures = [on_labels(i, loss, self.classes) for i, loss in enumerate(self.losses)]
         trial = Trial(
@@ -173,12 +173,12 @@ class Table:
         self, trained: Array, n: Array, keys: Keys, aside: Array | None, test_size: int
     ) -> tuple[Array, list[Index]]:
         """The rows that any n tests on, and the positions among them of each n's own."""
-        side, unit = self.layout.target, self.layout.unit
+        side, units_of = self.layout.target, self.layout.units_of
         available = side.rows.stop - side.rows.start
         count = min(test_size + len(trained), 2 * available)
         while True:
             rows, own = self._first(side, count, keys.test, keys.resample, aside)
-            fair = held_out(unit[trained], unit[rows], own, n, test_size)
+            fair = held_out(units_of(trained), units_of(rows), own, n, test_size)
             enough = test_size if own == count else min(test_size, FEWEST_TEST_ROWS)
             if len(rows) < count or np.count_nonzero(fair[-1]) >= enough:
                 used = fair.any(axis=0)
