@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -56,13 +57,18 @@ def main():
         "`experiments/quickstart.py`": [QUICKSTART],
         "`oodlearn run` on 1,000 rows of four sites": command.split(),
     }
-    header("Program", "Empty numba cache", "Warm cache")
-    for name, arguments in programs.items():
-        with tempfile.TemporaryDirectory() as folder:
+    with ExitStack() as stack:
+        folders = {name: stack.enter_context(tempfile.TemporaryDirectory()) for name in programs}
+        times = {name: [] for name in programs}
+        for folder in folders.values():
             write_table(Path(folder, "table.csv"))
-            cold = seconds(folder, *arguments)
-            warm = min(seconds(folder, *arguments) for _ in range(1 if cold > 30 else 3))
-        row(name, f"{cold:.2f} s", f"{warm:.2f} s")
+        for turn in range(8):  # The programs take turns, and a slow one drops out early.
+            for name, arguments in programs.items():
+                if turn < 2 or times[name][-1] < 4:
+                    times[name].append(seconds(folders[name], *arguments))
+    header("Program", "Empty numba cache", "Warm cache")
+    for name, (cold, *warm) in times.items():
+        row(name, f"{cold:.2f} s", f"{min(warm):.2f} s")
 
 
 if __name__ == "__main__":

@@ -159,7 +159,7 @@ def _scan(
             who[s, place] = who[max(s - 1, 0), place]
         limit = np.float32(near[s, k - 1] * scale * (1 + 1e-6) - length)
         for first in range(sizes[s - 1] if s else 0, sizes[s], 64):
-            passed = 0  # A bit for each row, so that the many that fail cost no branch.
+            passed = np.int64(0)  # A bit for each row, so that the many that fail cost no branch.
             for j in range(np.uint64(min(64, sizes[s] - first))):
                 passed |= np.int64(bounds[i, np.uint64(first) + j] <= limit) << np.int64(j)
             while passed:
