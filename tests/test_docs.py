@@ -27,7 +27,7 @@ def program(page):
     return "\n".join(lines)
 
 
-@pytest.mark.parametrize("page", filter(program, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(program, PAGES)), ids=lambda page: page.name)
 def test_the_examples_run(page, tmp_path):
     command, environment = [sys.executable, "-c", program(page)], os.environ | {"PYTHONUTF8": "1"}
     run = subprocess.run(

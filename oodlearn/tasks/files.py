@@ -91,9 +91,13 @@ def _header(cells: Iterable[Sequence[Any]], label: Any, domain: Any) -> int | No
 
 def _as_frame(cells: Cells, header: int) -> pd.DataFrame:
     names = [str(name).strip() for name in cells[header]]
-    frame = pd.DataFrame(cells[header + 1 :], dtype=object)
-    frame.index += header + 2
-    frame = frame.reindex(columns=range(max(len(names), frame.shape[1]))).astype(object)
+    width = max(map(len, cells[header:]))
+    frame = pd.DataFrame(
+        [[*row, *[""] * (width - len(row))] for row in cells[header + 1 :]],
+        index=range(header + 2, len(cells) + 1),
+        columns=range(width),
+        dtype=object,
+    )
     filled = frame.notna() & (frame != "")
     if (beyond := filled.iloc[:, len(names) :].any(axis=1)).any():
         raise ValueError(
