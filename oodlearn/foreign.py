@@ -32,6 +32,10 @@ def parts(learner: Any) -> Iterator[Any]:
                 yield value
 
 
+def unseeded_parts(learner: Any) -> list[Any]:
+    return [part for part in parts(learner) if getattr(part, "random_state", 0) is None]
+
+
 def is_scikit_learn(learner: Any) -> bool:
     return type(learner).__module__.startswith("sklearn.")
 
@@ -110,7 +114,7 @@ class Template:
         keywords = {
             name: routes(learner, name) for name in ("sample_weight", "sample_domain", "groups")
         }
-        unseeded = [part for part in parts(learner) if getattr(part, "random_state", 0) is None]
+        unseeded = unseeded_parts(learner)
         pickled = None
         if all(map(is_scikit_learn, parts(learner))):  # Others may have their own way to copy.
             with suppress(pickle.PicklingError, AttributeError, TypeError):  # It holds a lambda.

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.utils import get_tags
 
 from oodlearn.engine import sweep
-from oodlearn.foreign import estimator_type, parts, routes, unfitted
+from oodlearn.foreign import estimator_type, routes, unfitted, unseeded_parts
 from oodlearn.samples import Array
 from oodlearn.tasks import Task
 
@@ -26,9 +26,8 @@ def check_learner(
     two sources and awkward columns, and samples with fewer rows than features.
     """
     learner = unfitted(learner)
-    for part in parts(learner):
-        if getattr(part, "random_state", 0) is None:
-            part.random_state = 0
+    for part in unseeded_parts(learner):
+        part.random_state = 0
     for each in _tables(learner) if task is None else [task]:
         learners = {"swept": learner, "fresh": _ThroughFit(learner)}
         options: Any = {

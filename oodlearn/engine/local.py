@@ -8,7 +8,6 @@ import time
 import warnings
 from collections.abc import Callable
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import suppress
 from functools import cache
 
 from joblib import Parallel, delayed, effective_n_jobs
@@ -39,8 +38,11 @@ def run_locally(schedule: Schedule, collect: Callable[[Outcome], None], n_jobs: 
         delay = WAKING_SECONDS if time.monotonic() - _Workers.last_used < 280 else STARTING_SECONDS
         _run_here(schedule, collect, until=delay / (1 - 1 / workers))
     if workers > 1 and schedule.fits_left:
-        with suppress(*[pickle.PicklingError] * (n_jobs < 0)):  # Then this process will do.
+        try:
             _run_in_workers(schedule, collect, workers)
+        except pickle.PicklingError:
+            if n_jobs > 0:  # Otherwise no workers were asked for, and this process will do.
+                raise
     _run_here(schedule, collect, until=float("inf"))
 
 

@@ -8,6 +8,7 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection
+from matplotlib.colorbar import Colorbar
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
@@ -43,11 +44,16 @@ def _probabilities(table: pd.DataFrame, quantity: str, delta: float) -> Figure:
             _fence(ax, grid.to_numpy() >= 1 - delta)
             ax.set(xlabel="source rows m", ylabel="target rows n")
         label = f"{quantity}\nfenced: at least {1 - delta:g}"
-        bar = figure.colorbar(
-            colours, ax=axes, label=label, shrink=min(1, 3.2 / figure.get_figheight())
-        )
+        bar = _colour_bar(figure, axes, colours, label)
         bar.ax.axhline(1 - delta, color="black", linewidth=2)
     return figure
+
+
+def _colour_bar(figure: Figure, axes: list[Axes], colours: ScalarMappable, label: str) -> Colorbar:
+    """About one panel high, however many rows of panels there are."""
+    return figure.colorbar(
+        colours, ax=axes, label=label, shrink=min(1, 3.2 / figure.get_figheight())
+    )
 
 
 def _fence(ax: Axes, inside: Any) -> None:
@@ -100,9 +106,7 @@ def transfer_matrix(
             for name in ax.get_xticklabels():
                 name.set(rotation=35, horizontalalignment="right", rotation_mode="anchor")
         label = f"efficiency at n = {n}\n* the 95% interval leaves out 1"
-        bar = figure.colorbar(
-            colours, ax=axes, label=label, shrink=min(1, 3.2 / figure.get_figheight())
-        )
+        bar = _colour_bar(figure, axes, colours, label)
         bar.set_ticks([1 / 3, 0.5, 1, 2, 3], labels=["≤ 0.33", "0.5", "1", "2", "≥ 3"])
         bar.minorticks_off()
     return figure

@@ -15,10 +15,10 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from oodlearn.arguments import listing
+from oodlearn.results.results import NAMES
 
 MOST_PANELS = 100
 MARKERS = "osD^vP*X"
-NAMES = ["task", "loss", "learner"]
 
 
 class _Figure(Figure):

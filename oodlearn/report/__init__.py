@@ -11,6 +11,7 @@ import jinja2
 import pandas as pd
 
 from oodlearn.results import Results, summary
+from oodlearn.results.results import NAMES
 
 # With more learners, losses and tasks than these, the page has only some figures, or none.
 MOST_WITH_EVERY_FIGURE, MOST_WITH_A_FIGURE = 12, 60
@@ -44,7 +45,7 @@ def notebook_view(results: Results) -> str:
 def write_report(results: Results, path: Path) -> Path:
     path = path.expanduser()
     path.parent.mkdir(parents=True, exist_ok=True)
-    keys = ["task", "learner", "loss", "m", "n"]
+    keys = [*NAMES, "m", "n"]
     tables = {"risk": results.risk(), "efficiency": results.efficiency(), "weak": results.weak()}
     cells = pd.concat(
         {k: table.set_index(keys) for k, table in tables.items()}, axis=1, join="inner"

@@ -32,9 +32,11 @@ class FeatureAugmentation(Transfer):
         return transformed(train(self._inner, rows, seed, start), copies)
 
     def _train_nest(self, nest: Nest, standardize: bool = False) -> Stacked | None:
+        if standardize:
+            return None
         # A cell that lacks a source has its copy too, all zeros. No nested learner minds that.
         rows, copies = _augment(nest.rows)
-        stacked = None if standardize else train_nest(self._inner, replace(nest, rows=rows))
+        stacked = train_nest(self._inner, replace(nest, rows=rows))
         if stacked is None:
             return None
         return Stacked(
