@@ -77,30 +77,23 @@ def _as_table(scores: Scores, record: Record) -> pa.Table:
     )
 
 
-def read_parts(folder: Path, records: dict[str, Record]) -> None:
-    """Fill the records with the stored fits that they have a place for."""
-    for batch in _batches(folder):
-        tasks = batch["task"]
-        for code, task in enumerate(tasks.dictionary.to_pylist()):
-            if task in records:
-                own = (
-                    batch.filter(tasks.indices.to_numpy() == code)
-                    if len(tasks.dictionary) > 1
-                    else batch
-                )
-                _fill(records[task], own)
+def read_parts(folder: Path, records: dict[str, Record]) -> tuple[set[str], set[str]]:
+    """Fill the records with the stored fits that they have a place for.
 
-
-def stored_names(folder: Path) -> tuple[set[str], set[str]]:
-    """The tasks and the learners that have a trial in the store."""
+    Returns all the tasks and all the learners that have a trial in the store.
+    """
     tasks, learners = set(), set()
-    for batch in _batches(folder, ["task", "learner"]):
-        tasks.update(batch["task"].dictionary.to_pylist())
+    for batch in _batches(folder):
+        names, codes = batch["task"].dictionary.to_pylist(), batch["task"].indices.to_numpy()
+        tasks.update(names)
         learners.update(batch["learner"].dictionary.to_pylist())
+        for code, task in enumerate(names):
+            if task in records:
+                _fill(records[task], batch.filter(codes == code) if len(names) > 1 else batch)
     return tasks, learners
 
 
-def _batches(folder: Path, columns: list[str] | None = None) -> Iterator[pa.RecordBatch]:
+def _batches(folder: Path) -> Iterator[pa.RecordBatch]:
     for path in sorted(folder.glob(_PART)):
         content = path.read_bytes()
         if path.name != _part_name(content):
@@ -108,7 +101,7 @@ def _batches(folder: Path, columns: list[str] | None = None) -> Iterator[pa.Reco
                 f"The file {path} is damaged. Remove it, and the same sweep call redoes its trials."
             )
         part = pq.ParquetFile(pa.BufferReader(content), read_dictionary=_NAMES)
-        yield from part.iter_batches(columns=columns, use_threads=False)
+        yield from part.iter_batches(use_threads=False)
 
 
 def _fill(record: Record, batch: pa.RecordBatch) -> None:

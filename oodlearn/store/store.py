@@ -11,7 +11,7 @@ from oodlearn.arguments import listing
 from oodlearn.identity import fingerprint
 from oodlearn.records import Scores
 from oodlearn.results import Results
-from oodlearn.store.files import LOCK, MANIFEST, StoreError, read_parts, stored_names, write_part
+from oodlearn.store.files import LOCK, MANIFEST, StoreError, read_parts, write_part
 from oodlearn.store.manifest import Fingerprint, Manifest
 
 # Seconds of a worker's time that may wait in memory. It grows, so that parts stay few.
@@ -55,9 +55,8 @@ class Store:
                 f"The store {self.folder} is in use by another sweep. Wait, or use another store."
             ) from None
         try:
-            self.manifest = self._manifest()
+            self.manifest = self._read()
             self.manifest.admit(self.results, self.fingerprints)
-            read_parts(self.folder, self.results.records)
             self.manifest.write(self.folder)
         except BaseException:
             self.lock.release()
@@ -82,9 +81,10 @@ class Store:
             self.lock.release()
 
     def _flush(self) -> None:
-        blocks, self.waiting, self.seconds = self.waiting, [], 0.0
-        if blocks:
-            write_part(self.folder, blocks, self.results.records)
+        # Blocks wait until they are on disk, so that leaving redoes a write that Ctrl-C cut short.
+        if self.waiting:
+            write_part(self.folder, self.waiting, self.results.records)
+        self.waiting, self.seconds = [], 0.0
 
     def _check_folder(self) -> None:
         if self.folder.is_file():
@@ -97,10 +97,11 @@ class Store:
                     f"{listing(others, 3)}. Give a new or empty folder."
                 )
 
-    def _manifest(self) -> Manifest:
+    def _read(self) -> Manifest:
+        """Fill the results. They count only if the manifest then admits this sweep."""
         if (self.folder / MANIFEST).exists():
             manifest = Manifest.read(self.folder)
-            manifest.keep_only(*stored_names(self.folder))
+            manifest.keep_only(*read_parts(self.folder, self.results.records))
             if manifest.sweeps:
                 return manifest
         return Manifest(asdict(self.results.settings), self.results.versions)

@@ -1,4 +1,5 @@
 import errno
+import itertools
 import json
 import os
 import shutil
@@ -125,6 +126,22 @@ def test_a_full_disk_loses_nothing_that_was_stored(tmp_path, monkeypatch):
         fits_run(store=tmp_path, trials=8)
     count, results = fits_run(store=tmp_path, trials=8)
     assert count == 6 and results.trials.equals(stop.value.results.trials)
+
+
+@pytest.mark.parametrize("step", [(os, "fsync"), (Path, "replace")])
+def test_an_interrupt_during_a_write_neither_loses_nor_doubles_trials(tmp_path, monkeypatch, step):
+    calls, real = itertools.count(), getattr(*step)
+
+    def interrupted(*arguments):
+        real(*arguments)
+        if next(calls) == 1:  # The first call writes the manifest.
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr("oodlearn.store.store.FIRST_WAIT", 0)
+    monkeypatch.setattr(*step, interrupted)
+    with pytest.raises(KeyboardInterrupt) as stop:
+        fits_run(store=tmp_path)
+    assert 0 < len(stop.value.results.trials) == len(pd.read_parquet(tmp_path))
 
 
 @pytest.mark.parametrize("pattern", ["part-*", "_manifest.json"])
