@@ -1,5 +1,6 @@
 """Training rows: as users see them, as learners get them, and nested over a grid of sizes."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -31,6 +32,14 @@ def take(X: Any, index: Array | slice) -> Any:
     if not isinstance(X, np.ndarray):
         return X.iloc[index].reset_index(drop=True)
     return X[index] if isinstance(index, slice) else X.take(index, axis=0)
+
+
+def sorted_columns(X: Array) -> Iterator[tuple[int, Array, Array]]:
+    """A few columns at a time, as rows: the first one's number, their values and their argsort."""
+    step = max(1, 2**16 // len(X))
+    for first in range(0, X.shape[1], step):
+        values = np.ascontiguousarray(X[:, first : first + step].T)
+        yield first, values, values.argsort(axis=1)
 
 
 @dataclass(slots=True)
@@ -129,6 +138,11 @@ class Nest:
     rows: Rows
     m: Array
     n: Array
+
+    @classmethod
+    def of(cls, rows: Rows) -> "Nest":
+        """With one cell, of all the rows."""
+        return cls(rows, np.zeros(1, np.int64), np.array([len(rows)]))
 
     def cell(self, m: int, n: int) -> Rows:
         """A copy of S(m, n), which a learner is free to overwrite."""

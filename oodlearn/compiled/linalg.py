@@ -5,6 +5,8 @@ import numpy as np
 from oodlearn.compiled import kernel
 from oodlearn.samples import Array
 
+STRIP = 2000  # Rows that are copied at a time.
+
 
 @kernel
 def inner(a: Array, b: Array) -> float:
@@ -30,6 +32,18 @@ def transpose_into(Z: Array, X: Array) -> None:
 
 
 @kernel
+def centred_columns(X: Array, centre: Array, last: float) -> Array:
+    """(X − centre)ᵀ, above a row that is all `last`: the column of an intercept."""
+    Z = np.empty((len(centre) + 1, len(X)))
+    transpose_into(Z, X)
+    for a in range(len(centre)):
+        for i in range(len(X)):
+            Z[a, i] -= centre[a]
+    Z[-1] = last
+    return Z
+
+
+@kernel
 def gram(Z: Array) -> Array:
     """Z Zᵀ. Of a large one only the lower strips are multiplied out."""
     if len(Z) < 48:
@@ -44,46 +58,76 @@ def gram(Z: Array) -> Array:
 
 
 @kernel
+def add_weighted_gram(total: Array, Z: Array, weights: Array) -> None:
+    """Add Z diag(weights) Zᵀ to `total`."""
+    for first in range(0, len(weights), STRIP):
+        root = np.sqrt(weights[first : first + STRIP])
+        scaled = np.empty((len(Z), len(root)))
+        for a in range(len(Z)):
+            column = Z[a, first:]
+            for i in range(len(root)):
+                scaled[a, i] = column[i] * root[i]
+        add_scaled(total.reshape(-1), 1.0, gram(scaled).reshape(-1))
+
+
+@kernel
+def _fill_column(L: Array, A: Array, order: Array, rank: int) -> None:
+    """Below the pivot `order[rank]`. Four rows share each pass over the pivot's."""
+    pivot, last = order[rank], len(order) - 1
+    unit = 1 / L[pivot, rank]
+    for first in range(rank + 1, last + 1, 4):
+        a, b = order[first], order[min(first + 1, last)]
+        c, d = order[min(first + 2, last)], order[min(first + 3, last)]
+        s, t, u, v = A[pivot, a], A[pivot, b], A[pivot, c], A[pivot, d]
+        for k in range(rank):
+            x = L[pivot, k]
+            s, t, u, v = s - x * L[a, k], t - x * L[b, k], u - x * L[c, k], v - x * L[d, k]
+        L[a, rank], L[b, rank], L[c, rank], L[d, rank] = s * unit, t * unit, u * unit, v * unit
+
+
+@kernel
 def factorise(A: Array, tolerance: float) -> tuple[Array, Array]:
     """Pivoted Cholesky: L and its pivot rows, with A = L Lᵀ. There are as many pivots as A's rank.
 
     A column is dependent once no more than `tolerance` of its diagonal is left unexplained.
     """
     size = len(A)
-    L, pivots, left = np.zeros((size, size)), np.empty(size, np.int64), np.empty(size)
+    L, order, (diagonal, left) = np.zeros((size, size)), np.arange(size), np.empty((2, size))
     for i in range(size):
-        left[i] = A[i, i]
+        diagonal[i] = left[i] = A[i, i]
     for rank in range(size):
-        pivot, best = -1, tolerance
-        for i in range(size):
-            if left[i] > 0 and left[i] > best * A[i, i]:
-                pivot, best = i, left[i] / A[i, i]
-        if pivot < 0:
-            return L, pivots[:rank]
-        root = np.sqrt(left[pivot])
-        pivots[rank], L[pivot, rank], left[pivot] = pivot, root, 0.0
-        for i in range(size):
-            if left[i] > 0:
-                value = A[pivot, i]
-                for k in range(rank):
-                    value -= L[i, k] * L[pivot, k]
-                L[i, rank] = value / root
-                left[i] -= L[i, rank] ** 2
-    return L, pivots
+        place, best = -1, tolerance
+        for p in range(rank, size):
+            i = order[p]
+            left[i] -= L[i, rank - 1] ** 2  # At first this is the last column, still all zeros.
+            if left[i] > 0 and left[i] > best * diagonal[i]:
+                place, best = p, left[i] / diagonal[i]
+        if place < 0:
+            return L, order[:rank]
+        order[rank], order[place] = order[place], order[rank]
+        L[order[rank], rank] = np.sqrt(left[order[rank]])
+        _fill_column(L, A, order, rank)
+    return L, order
+
+
+@kernel
+def whiten(L: Array, pivots: Array, b: Array) -> Array:
+    """The z with L z = b."""
+    z = np.empty(len(pivots))
+    for k in range(len(pivots)):
+        row, value = pivots[k], b[pivots[k]]
+        for j in range(k):
+            value -= L[row, j] * z[j]
+        z[k] = value / L[row, k]
+    return z
 
 
 @kernel
 def substitute(L: Array, pivots: Array, b: Array) -> None:
     """Replace b by a solution of L Lᵀ x = b that is zero on the dependent columns."""
-    rank = len(pivots)
-    z = np.empty(rank)
-    for k in range(rank):
-        row, value = pivots[k], b[pivots[k]]
-        for j in range(k):
-            value -= L[row, j] * z[j]
-        z[k] = value / L[row, k]
+    z = whiten(L, pivots, b)
     b[:] = 0.0
-    for k in range(rank - 1, -1, -1):
+    for k in range(len(z) - 1, -1, -1):
         row = pivots[k]
         b[row] = value = z[k] / L[row, k]
         for j in range(k):

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.linalg import qr
 
 from oodlearn.compiled.exponential import softmax
-from oodlearn.hypotheses import Hypothesis, two_sided
+from oodlearn.hypotheses import Hypothesis, Stacked, two_sided
 from oodlearn.learners.base import Learner
-from oodlearn.samples import Array, Rows
+from oodlearn.samples import Array, Nest, Rows
 
 
 def as_probabilities(scores: Array) -> Array:
@@ -61,6 +61,14 @@ class LinearRule(Scoring):
         return raw.reshape(*self.intercept.shape, len(X))
 
 
+class MarginRule(LinearRule):
+    """Its outputs are no logits, so they rank the rows as they are."""
+
+    def scores(self, X: Array) -> Array:
+        raw = self.raw(X)
+        return two_sided(raw[0]) if len(raw) == 1 else raw.T
+
+
 class LinearLearner(Learner):
     _is_linear = True
 
@@ -76,6 +84,18 @@ class LinearLearner(Learner):
     def intercept_(self) -> Array:
         rule = self._fitted()
         return rule.intercept if rule.classifies else rule.intercept[0]
+
+
+def stack_rules(nest: Nest, holds: Array, fit: Callable[[int, int], LinearRule]) -> Stacked:
+    """The rules of the cells that hold, as one. `fit` takes the places of an m and an n."""
+    classes, features = nest.rows.n_classes, nest.rows.X.shape[1]
+    coef = np.zeros((*holds.shape, classes if classes > 2 else 1, features))
+    intercept = np.zeros(coef.shape[:-1])
+    for i, j in np.argwhere(holds).tolist():
+        rule = fit(j, i)
+        coef[i, j], intercept[i, j] = rule.coef, rule.intercept
+    by_cell = coef.reshape(holds.size, -1, features), intercept.reshape(holds.size, -1)
+    return Stacked(LinearRule(*by_cell, classes > 0), holds)
 
 
 def indicators(rows: Rows) -> Array:

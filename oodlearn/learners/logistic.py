@@ -1,11 +1,11 @@
 """Logistic regression, binary and multinomial."""
 
-from itertools import product
 from typing import Any, ClassVar
 
 import numpy as np
 
 from oodlearn.arguments import FLAG, POSITIVE, one_of, whole
+from oodlearn.compiled import kernel
 from oodlearn.hypotheses import Stacked
 from oodlearn.learners.base import (
     CLASS_WEIGHT,
@@ -14,8 +14,16 @@ from oodlearn.learners.base import (
     class_weighted,
     fitted_attribute,
 )
-from oodlearn.learners.linear import LinearLearner, LinearRule, in_row_space, indicators, is_wide
-from oodlearn.learners.logistic_solvers import design, newton, stochastic_descent
+from oodlearn.learners.linear import (
+    LinearLearner,
+    LinearRule,
+    in_row_space,
+    indicators,
+    is_wide,
+    stack_rules,
+)
+from oodlearn.learners.logistic_descent import stochastic_descent
+from oodlearn.learners.logistic_newton import newton
 from oodlearn.samples import Array, Nest, Rows
 
 
@@ -70,31 +78,37 @@ class LogisticRegression(LinearLearner, Classifier):
         """The cells are fitted in turn, each from the last, and then predict as one."""
         if standardize or self.solver == "sgd":
             return None
-        holds, rule = nest.complete(), None
-        outputs = nest.rows.n_classes if nest.rows.n_classes > 2 else 1
-        coef = np.zeros((holds.size, outputs, nest.rows.X.shape[1]))
-        intercept = np.zeros((holds.size, outputs))
-        for cell, (n, m) in enumerate(product(nest.n.tolist(), nest.m.tolist())):
-            if holds.flat[cell]:
-                rule = self._train(nest.cell(m, n), 0, rule if m else None)
-                coef[cell], intercept[cell] = rule.coef, rule.intercept
-        return Stacked(LinearRule(coef, intercept, True), holds)
+        last = None
+
+        def fit(j: int, i: int) -> LinearRule:
+            nonlocal last
+            last = self._train(nest.cell(nest.m[j], nest.n[i]), 0, last if j else None)
+            return last
+
+        return stack_rules(nest, nest.complete(), fit)
 
     def _solve(
         self, rows: Rows, seed: int, start: LinearRule | None = None, offset: Array | None = None
     ) -> LinearRule:
-        """The best rule to add to the logits `offset`."""
-        Y, weights = indicators(rows), rows.weights
-        Z, centre, penalty = design(rows.X, weights, 1 / self.C, bool(self.fit_intercept))
-        W = np.zeros((len(Y), len(Z)))
+        """The best rule to add to the logits `offset`, which only Newton's method takes."""
+        Y, weights, one = indicators(rows), rows.weights, float(self.fit_intercept)
+        centre, penalty = _centre_and_penalty(rows.X, weights, 1 / self.C, one)
+        W = np.zeros((len(Y), len(penalty)))
         if start:
             W[:, :-1], W[:, -1] = start.coef, start.intercept + start.coef @ centre
-        problem = Z, Y, weights, penalty, np.zeros(Y.shape) if offset is None else offset
+        problem = rows.X, centre, one, Y, weights, penalty, W, float(self.tol), self.max_iter
         if self.solver == "newton":
-            steps = newton(*problem, W, float(self.tol), self.max_iter)
+            steps = newton(*problem, np.zeros(Y.shape) if offset is None else offset)
         else:
-            steps = stochastic_descent(
-                *problem, W, float(self.tol), self.max_iter, self._seed(seed)
-            )
+            steps = stochastic_descent(*problem, self._seed(seed))
         coef = W[:, :-1].copy()
         return LinearRule(coef, W[:, -1] - coef @ centre, True, steps)
+
+
+@kernel
+def _centre_and_penalty(X: Array, w: Array, strength: float, one: float) -> tuple[Array, Array]:
+    """With an intercept the features can be centred, which conditions the problem far better."""
+    centre, penalty = np.dot(w, X), np.full(X.shape[1] + 1, strength)
+    centre *= one / w.sum()
+    penalty[-1] = 0.0
+    return centre, penalty

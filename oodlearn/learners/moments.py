@@ -29,7 +29,7 @@ class Moments(NamedTuple):
 
     @classmethod
     def of(cls, rows: Rows) -> "Moments":
-        return cls.of_nest(Nest(rows, np.zeros(1, np.int64), np.array([len(rows)])))
+        return cls.of_nest(Nest.of(rows))
 
 
 def worth_stacking(nest: Nest) -> bool:

@@ -6,7 +6,14 @@ from typing import Any
 import numpy as np
 
 from oodlearn.compiled import kernel
-from oodlearn.compiled.linalg import add_scaled, factorise, gram, inner, substitute
+from oodlearn.compiled.linalg import (
+    add_weighted_gram,
+    centred_columns,
+    factorise,
+    inner,
+    substitute,
+    whiten,
+)
 from oodlearn.hypotheses import Hypothesis, Transformed
 from oodlearn.learners import LogisticRegression, Ridge, Standardized
 from oodlearn.learners.linear import LinearRule
@@ -77,16 +84,6 @@ def _by_newton_step(learner: Any, fitted: Hypothesis, rows: Rows, target: Array)
 
 
 @kernel
-def _curvature(Z: Array, bends: Array, rows: Array) -> Array:
-    scaled = np.empty((Z.shape[1], len(rows)))
-    for i in range(len(rows)):
-        root = np.sqrt(bends[rows[i]])
-        for a in range(Z.shape[1]):
-            scaled[a, i] = Z[rows[i], a] * root
-    return gram(scaled)
-
-
-@kernel
 def _step_away(
     X: Array,
     y: Array,
@@ -99,16 +96,14 @@ def _step_away(
     is_target: Array,
 ) -> Array:
     """One Newton step from the optimum to that without each group. `order` sorts the groups."""
-    size, d = X.shape
-    Z, slopes, bends = np.ones((size, d + 1)), np.empty(size), np.empty(size)
+    size = len(X)
+    slopes, bends = np.empty(size), np.empty(size)
     for i in range(size):
-        for a in range(d):
-            Z[i, a] = X[i, a] - X[0, a]
         fit = 1 / (1 + np.exp(-raw[i])) if classifies else raw[i]
         slopes[i], bends[i] = w[i] * (fit - y[i]), w[i] * (fit * (1 - fit) if classifies else 1.0)
-    H = _curvature(Z, bends, np.arange(size))
-    for a in range(d):
-        H[a, a] += penalty
+    H = penalty * np.eye(X.shape[1] + 1)
+    H[-1, -1] = 0.0
+    add_weighted_gram(H, centred_columns(X, X[0], 1.0), bends)
     L, pivots = factorise(H, 1e-14)
     outputs, first, wanted = np.zeros(size), 0, False
     for last in range(size):
@@ -117,27 +112,25 @@ def _step_away(
             continue
         if wanted:
             rows = order[first : last + 1]
-            step = _step_without(rows, Z, slopes, bends, H, L, pivots)
-            for row in rows:
-                moved = raw[row] + inner(step, Z[row])
+            Z = centred_columns(X[rows], X[0], 1.0)
+            moves = _moves_without(Z, slopes[rows], bends[rows], H, L, pivots)
+            for i, row in enumerate(rows):
+                moved = raw[row] + moves[i]
                 outputs[row] = 1 / (1 + np.exp((1 - 2 * y[row]) * moved)) if classifies else moved
         first, wanted = last + 1, False
     return outputs
 
 
 @kernel
-def _step_without(
-    rows: Array, Z: Array, slopes: Array, bends: Array, H: Array, L: Array, pivots: Array
+def _moves_without(
+    Z: Array, slopes: Array, bends: Array, H: Array, L: Array, pivots: Array
 ) -> Array:
-    step = np.zeros(len(H))
-    for row in rows:
-        add_scaled(step, slopes[row], Z[row])
-    if len(rows) > 1:
-        rest = H.copy()
-        add_scaled(rest.reshape(-1), -1.0, _curvature(Z, bends, rows).reshape(-1))
-        L, pivots = factorise(rest, 1e-14)
-    substitute(L, pivots, step)
-    if len(rows) == 1 and slopes[rows[0]]:  # Sherman and Morrison's formula saves a factorisation.
-        leverage = bends[rows[0]] * inner(step, Z[rows[0]]) / slopes[rows[0]]
-        add_scaled(step, 1 / max(1 - leverage, 1e-12) - 1, step.copy())
-    return step
+    """How far the scores of one group's rows move when it is left out. H = L Lᵀ includes it."""
+    if len(slopes) == 1:  # Sherman and Morrison's formula saves a factorisation.
+        white = whiten(L, pivots, Z.reshape(-1))
+        reach = inner(white, white)
+        return slopes * (reach / max(1 - bends[0] * reach, 1e-12))
+    own, step = np.zeros(H.shape), np.dot(Z, slopes)
+    add_weighted_gram(own, Z, bends)
+    substitute(*factorise(H - own, 1e-14), step)
+    return np.dot(step, Z)

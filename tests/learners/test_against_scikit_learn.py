@@ -153,3 +153,21 @@ def test_stochastic_descent_approaches_newtons_optimum(table):
         ).mean()
         < 0.005
     )
+
+
+@pytest.mark.parametrize("outlier", [1e3, 1e5, 1e8])
+def test_a_far_row_on_its_own_side_does_not_move_logistic_regression(outlier):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 2))
+    y = X[:, 0] + rng.normal(size=200) > 0
+    expected = own.LogisticRegression().fit(X, y).coef_
+    model = own.LogisticRegression().fit([*X, [outlier, 0]], [*y, True])
+    assert model.coef_ == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_logistic_regression_on_many_rows_equals_that_on_their_weights(classes):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(301, 30)) + 5, rng.integers(classes, size=301)
+    many = own.LogisticRegression().fit(np.tile(X, (60, 1)), np.tile(y, 60))
+    assert many.coef_ == pytest.approx(own.LogisticRegression().fit(X, y, 60).coef_, abs=1e-5)

@@ -1,0 +1,70 @@
+"""The objective of `logistic_newton`, by averaged stochastic gradient descent."""
+
+import numpy as np
+
+from oodlearn.compiled import kernel
+from oodlearn.compiled.exponential import softmax
+from oodlearn.compiled.random import random_key, shuffle
+from oodlearn.samples import Array
+
+
+@kernel
+def _units(X: Array, centre: Array, w: Array, penalty: Array) -> Array:
+    """One over the greatest curvature that each column can have."""
+    curvature = penalty + 1e-300
+    for i in range(len(X)):
+        for a in range(len(centre)):
+            curvature[a] += w[i] / 4 * (X[i, a] - centre[a]) ** 2
+        curvature[-1] += w[i] / 4
+    return 1 / curvature
+
+
+@kernel
+def stochastic_descent(
+    X: Array,
+    centre: Array,
+    one: float,
+    Y: Array,
+    w: Array,
+    penalty: Array,
+    W: Array,
+    tol: float,
+    most: int,
+    key: int,
+) -> int:
+    """Mini-batch steps, scaled for each column. W is their average, with later ones favoured."""
+    (outputs, columns), rows, steps = W.shape, len(w), 0
+    batch, order = min(max(rows // 32, 1), 256), np.arange(rows)
+    units, current, gradient = _units(X, centre, w, penalty), W.copy(), np.zeros(W.shape)
+    Z, scores = np.full((batch, columns), one), np.zeros((outputs, batch))
+    for epoch in range(1, most + 1):
+        shuffle(order, random_key(key, epoch))
+        rate, before = 1 / np.sqrt(columns * (epoch + columns / batch)), W.copy()
+        for first in range(0, rows, batch):
+            size = min(batch, rows - first)
+            for i in range(size):
+                row = order[first + i]
+                for a in range(columns - 1):
+                    Z[i, a] = X[row, a] - centre[a]
+                for k in range(outputs):
+                    score = 0.0
+                    for a in range(columns):
+                        score += current[k, a] * Z[i, a]
+                    scores[k, i] = score
+            softmax(scores)
+            for i in range(size):
+                row = order[first + i]
+                for k in range(outputs):
+                    residual = w[row] * (rows / batch) * (scores[k, i] - Y[k, row])
+                    for a in range(columns):
+                        gradient[k, a] += residual * Z[i, a]
+            steps += 1
+            share = 4 / (steps + 3)
+            for k in range(outputs):
+                for a in range(columns):
+                    current[k, a] -= rate * units[a] * (gradient[k, a] + penalty[a] * current[k, a])
+                    W[k, a] += share * (current[k, a] - W[k, a])
+                    gradient[k, a] = 0.0
+        if np.abs(W - before).max() < tol:
+            return epoch
+    return most

@@ -1,0 +1,240 @@
+"""Minimise Σ wᵢ·cross-entropy(offsetᵢ + W zᵢ) + ½ Σ penalty·W² by Newton's method, in place.
+
+zᵢ is the row xᵢ less `centre`, with a last entry `one`. Z is columns × rows, Y and the scores are
+outputs × rows, and W is outputs × columns.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from oodlearn.compiled import kernel
+from oodlearn.compiled.exponential import softmax
+from oodlearn.compiled.linalg import (
+    add_scaled,
+    add_weighted_gram,
+    centred_columns,
+    factorise,
+    inner,
+    substitute,
+)
+from oodlearn.samples import Array
+
+FEW_COLUMNS = 24  # Up to here a fresh Hessian costs less than iterating with a stale one.
+MOST_KEPT, STRIP_ENTRIES = 2**19, 2**15  # Entries of Z. A larger one is made strip by strip.
+
+
+class _Design(NamedTuple):
+    X: Array
+    centre: Array
+    one: float
+    first_strip: Array  # Of Z, and usually all of it.
+
+
+@kernel
+def _design(X: Array, centre: Array, one: float) -> _Design:
+    rows = len(X) if X.size <= MOST_KEPT else max(STRIP_ENTRIES // X.shape[1], 256)
+    return _Design(X, centre, one, centred_columns(X[:rows], centre, one))
+
+
+@kernel
+def _strip(design: _Design, first: int) -> Array:
+    X, centre, one, Z = design
+    return centred_columns(X[first : first + Z.shape[1]], centre, one) if first else Z
+
+
+@kernel
+def _scores(W: Array, design: _Design) -> Array:
+    scores = np.empty((len(W), len(design.X)))
+    for first in range(0, len(design.X), design.first_strip.shape[1]):
+        Z = _strip(design, first)
+        part = np.dot(W, Z) if len(W) > 1 else np.dot(W[0], Z).reshape(1, -1)
+        if part.size == scores.size:
+            return part
+        for k in range(len(W)):
+            for i in range(Z.shape[1]):
+                scores[k, first + i] = part[k, i]
+    return scores
+
+
+@kernel
+def _pull_back(R: Array, design: _Design, penalty: Array, W: Array) -> Array:
+    """R Zᵀ + penalty·W, flat."""
+    total = np.empty(W.size)
+    for k in range(len(W)):
+        for a in range(len(penalty)):
+            total[k * len(penalty) + a] = penalty[a] * W[k, a]
+    for first in range(0, len(design.X), design.first_strip.shape[1]):
+        Z = _strip(design, first)
+        if len(R) == 1:
+            add_scaled(total, 1.0, np.dot(Z, R[0, first : first + Z.shape[1]]))
+        else:
+            part = np.ascontiguousarray(R[:, first : first + Z.shape[1]])
+            add_scaled(total, 1.0, np.dot(part, Z.T).reshape(-1))
+    return total
+
+
+@kernel
+def _evaluate(scores: Array, move: Array, length: float, Y: Array, w: Array) -> tuple[Array, Array]:
+    """Probabilities and weighted residuals at scores + length·move."""
+    P, R = scores.copy(), np.empty(Y.shape)
+    add_scaled(P.reshape(-1), length, move.reshape(-1))
+    softmax(P)
+    for k in range(len(Y)):
+        for i in range(len(w)):
+            R[k, i] = w[i] * (P[k, i] - Y[k, i])
+    return P, R
+
+
+@kernel
+def _mean_curvature(P: Array, w: Array) -> Array:
+    curvature = np.zeros(len(w))
+    for k in range(len(P)):
+        for i in range(len(w)):
+            curvature[i] += w[i] * max(P[k, i] * (1 - P[k, i]), 1e-15) / max(len(P) - 1, 1)
+    return curvature
+
+
+@kernel
+def _hessian(design: _Design, curvature: Array, penalty: Array) -> Array:
+    """Exact for two classes; for more, one block that stands in for every class's."""
+    H = np.diag(penalty)
+    for first in range(0, len(design.X), design.first_strip.shape[1]):
+        Z = _strip(design, first)
+        add_weighted_gram(H, Z, curvature[first : first + Z.shape[1]])
+    return H
+
+
+@kernel
+def _diagonal(design: _Design, curvature: Array, penalty: Array) -> Array:
+    diagonal = penalty + 1e-300
+    for first in range(0, len(design.X), design.first_strip.shape[1]):
+        Z, own = _strip(design, first), curvature[first:]
+        for a in range(len(Z)):
+            total = 0.0
+            for i in range(Z.shape[1]):
+                total += own[i] * Z[a, i] ** 2
+            diagonal[a] += total
+    return diagonal
+
+
+@kernel
+def _precondition(values: Array, L: Array, pivots: Array, diagonal: Array) -> Array:
+    """Divide each output's part by the factorised Hessian, or by its diagonal if there is none."""
+    result = values.copy()
+    for part in result.reshape(-1, len(diagonal)):
+        if len(pivots):
+            substitute(L, pivots, part)
+        else:
+            for a in range(len(part)):
+                part[a] /= diagonal[a]
+    return result
+
+
+@kernel
+def _hessian_times(V: Array, design: _Design, P: Array, w: Array, penalty: Array) -> Array:
+    moves, mean = _scores(V, design), np.zeros(len(w))
+    for k in range(len(P)):
+        for i in range(len(w)):
+            mean[i] += P[k, i] * moves[k, i]
+    for k in range(len(P)):
+        for i in range(len(w)):
+            moves[k, i] = w[i] * P[k, i] * (moves[k, i] - mean[i])
+    return _pull_back(moves, design, penalty, V)
+
+
+@kernel
+def _conjugate_gradients(
+    gradient: Array,
+    design: _Design,
+    P: Array,
+    w: Array,
+    penalty: Array,
+    stand_in: tuple,
+    slack: float,
+) -> tuple[Array, int]:
+    """H⁻¹ times the gradient, to within the share `slack`, and the products that it took."""
+    step, residual = np.zeros(len(gradient)), gradient.copy()
+    direction = _precondition(residual, *stand_in)
+    left = first = inner(residual, direction)
+    products = 0
+    while left > slack**2 * first and products < 2 * len(step) + 10:
+        bent = _hessian_times(direction.reshape(len(P), -1), design, P, w, penalty)
+        bend = inner(direction, bent)
+        if not bend > 0:
+            return (step if products else direction), products
+        add_scaled(step, left / bend, direction)
+        add_scaled(residual, -left / bend, bent)
+        following = _precondition(residual, *stand_in)
+        before, left = left, inner(residual, following)
+        add_scaled(following, left / before, direction)
+        direction, products = following, products + 1
+    return step, products
+
+
+@kernel
+def _largest(values: Array) -> float:
+    largest = 0.0
+    for value in values.reshape(-1):
+        if abs(value) > largest:
+            largest = abs(value)
+    return largest
+
+
+@kernel
+def newton(
+    X: Array,
+    centre: Array,
+    one: float,
+    Y: Array,
+    w: Array,
+    penalty: Array,
+    W: Array,
+    tol: float,
+    most: int,
+    offset: Array,
+) -> int:
+    """Damped Newton steps, solved by conjugate gradients unless the Hessian is small."""
+    design, columns = _design(X, centre, one), len(penalty)
+    scores = _scores(W, design)
+    add_scaled(scores.reshape(-1), 1.0, offset.reshape(-1))
+    P, R = _evaluate(scores, scores, 0.0, Y, w)
+    L, pivots = np.empty((0, 0)), np.empty(0, np.int64)
+    diagonal, size, products = penalty, 1.0, 0
+    for steps in range(1, most + 1):
+        gradient, curvature = _pull_back(R, design, penalty, W), _mean_curvature(P, w)
+        fresh = columns <= FEW_COLUMNS or products * len(Y) > columns / 8
+        if fresh:
+            L, pivots = factorise(_hessian(design, curvature, penalty), 1e-14)
+            products = 0
+        elif not len(pivots):
+            diagonal = _diagonal(design, curvature, penalty)
+        if fresh and len(Y) == 1:
+            step, slack = _precondition(gradient, L, pivots, diagonal), 0.0
+        else:
+            slack = min(0.2, max(size, 0.01))
+            step, used = _conjugate_gradients(
+                gradient, design, P, w, penalty, (L, pivots, diagonal), slack
+            )
+            products += used
+        promise = inner(gradient, step)
+        move = _scores(step.reshape(W.shape), design)
+        reach = _largest(move)
+        pull, bend = 0.0, 0.0  # The penalty's slope and curvature along the step.
+        for j, value in enumerate(W.reshape(-1)):
+            pull += penalty[j % columns] * value * step[j]
+            bend += penalty[j % columns] * step[j] ** 2
+        # The objective surely falls if its slope is still downward, or no score moves far.
+        length = min(1.0, max(30.0, 4 * _largest(scores)) / reach)
+        while True:
+            P, R = _evaluate(scores, move, -length, Y, w)
+            slope = length * bend - pull - inner(R.reshape(-1), move.reshape(-1))
+            if not (slope > 0 and length * reach > 1):
+                break
+            length *= min(0.95, max(0.1, promise / (promise + slope)))
+        add_scaled(W.reshape(-1), -length, step)
+        add_scaled(scores.reshape(-1), -length, move.reshape(-1))
+        size = max(reach, _largest(step))
+        if size * (size / 4 + slack) < tol or not promise > 1e-6 * tol**2:
+            return steps
+    return most
