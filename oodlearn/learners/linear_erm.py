@@ -1,67 +1,28 @@
 """Linear rules that minimise an objective put together from a loss, a penalty and risk terms."""
 
-from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.special import expit, log_softmax
 
 from oodlearn.arguments import FLAG, NON_NEGATIVE, SHARE, one_of
-from oodlearn.learners.linear import LinearLearner, LinearRule, indicators
+from oodlearn.compiled.linalg import centred_columns
+from oodlearn.learners.erm_objective import ABSOLUTE, BRIER, HINGE, LOSSES, Terms, newton, risk
+from oodlearn.learners.least_squares import Ridge
+from oodlearn.learners.linear import (
+    LinearLearner,
+    LinearRule,
+    MarginRule,
+    in_row_space,
+    indicators,
+    is_wide,
+)
+from oodlearn.learners.logistic import LogisticRegression
 from oodlearn.learners.standardized import Scaler
 from oodlearn.samples import Array, Rows
 
-# Each loss maps outputs, their aims (both outputs × rows) and a smoothing to the rows' losses and
-# their gradients. A corner is rounded over a width that shrinks to almost nothing.
-Smoothed = Callable[[Array, Array, float], tuple[Array, Array]]
-SMOOTHINGS = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
-
-
-def _ramp(x: Array, width: float) -> tuple[Array, Array]:
-    """max(x, 0), rounded, and its slope."""
-    return width * np.logaddexp(0, x / width), expit(x / width)
-
-
-def _squared(raw: Array, Y: Array, width: float) -> tuple[Array, Array]:
-    return (raw - Y)[0] ** 2, 2 * (raw - Y)
-
-
-def _absolute(raw: Array, Y: Array, width: float) -> tuple[Array, Array]:
-    size = np.hypot(raw - Y, width)
-    return size[0], (raw - Y) / size
-
-
-def _hinge(raw: Array, Y: Array, width: float) -> tuple[Array, Array]:
-    losses, slopes = _ramp(1 - (2 * Y - 1) * raw, width)
-    return losses.sum(axis=0), (1 - 2 * Y) * slopes
-
-
-def _every_class(raw: Array, Y: Array) -> tuple[Array, Array]:
-    """Log-probabilities and indicators, with a row for the first of two classes too."""
-    if len(raw) == 1:
-        raw, Y = np.vstack([0 * raw, raw]), np.vstack([1 - Y, Y])
-    return log_softmax(raw, axis=0), Y
-
-
-def _cross_entropy(raw: Array, Y: Array, width: float) -> tuple[Array, Array]:
-    log_p, Y = _every_class(raw, Y)
-    return -(Y * log_p).sum(axis=0), (np.exp(log_p) - Y)[-len(raw) :]
-
-
-def _brier(raw: Array, Y: Array, width: float) -> tuple[Array, Array]:
-    log_p, Y = _every_class(raw, Y)
-    p = np.exp(log_p)
-    slopes = 2 * p * (p - Y - (p * (p - Y)).sum(axis=0))
-    return ((p - Y) ** 2).sum(axis=0), slopes[-len(raw) :]
-
-
-LOSSES: dict[str, Smoothed] = {
-    "squared": _squared,
-    "absolute": _absolute,
-    "cross_entropy": _cross_entropy,
-    "brier": _brier,
-    "hinge": _hinge,
-}
+MOST_UNKNOWNS = 1200  # For Newton's method, whose every step takes their cube.
+WIDTHS = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6)  # Of the corners, as L-BFGS narrows them.
+NEGLIGIBLE = 1e-6  # A scaled coefficient below this sits in the corner of an L1 penalty.
 
 
 class LinearERM(LinearLearner):
@@ -109,72 +70,81 @@ class LinearERM(LinearLearner):
         return super()._offers(method) and (self.loss, method) != ("hinge", "predict_proba")
 
     def _train(self, rows: Rows, seed: int, start: Any) -> LinearRule:
-        from scipy.optimize import minimize
+        if self.penalty == "l1":
+            return self._solve(rows)
+        if same := self._same_learner(rows.weights.sum()):
+            return same._train(rows, seed, start)
+        return in_row_space(rows, self._solve) if is_wide(rows) else self._solve(rows)
 
-        problem = _Problem(self, rows)
-        x = np.zeros(problem.size)
-        has_corner = self.extreme or self.loss in ("absolute", "hinge")
-        options = {"ftol": 1e-15, "gtol": 1e-9, "maxiter": 2000, "maxcor": 20}
-        for width in SMOOTHINGS if has_corner else SMOOTHINGS[-1:]:
-            x = minimize(
-                problem, x, (width,), "L-BFGS-B", jac=True, bounds=problem.bounds, options=options
-            ).x
-        return problem.rule(x)
+    @property
+    def _strength(self) -> float:
+        return self.alpha if self.penalty else 0.0
+
+    def _same_learner(self, weight: float) -> Ridge | LogisticRegression | None:
+        """The learner whose objective this is, on rows of that total weight."""
+        if self.variance or self.extreme:
+            return None
+        if self.loss == "squared":
+            return Ridge(self._strength * weight, fit_intercept=self.fit_intercept)
+        if self.loss == "cross_entropy":
+            C = 1 / (2 * self._strength * weight) if self._strength else np.inf
+            return LogisticRegression(C=C, fit_intercept=self.fit_intercept)
+        return None
+
+    def _solve(self, rows: Rows) -> LinearRule:
+        """Minimise in units that keep the features and a numeric y near 1."""
+        scaler, Y, shares = Scaler.of(rows), indicators(rows), rows.weights / rows.weights.sum()
+        if not self.fit_intercept:
+            scaler = Scaler(0 * scaler.mean, 1 / np.hypot(1 / scaler.unit, scaler.mean))
+        Z = centred_columns(rows.X, scaler.mean, float(self.fit_intercept))
+        Z[:-1] *= scaler.unit[:, None]
+        origin, spread = 0.0, 1.0
+        if not rows.n_classes:
+            origin = shares @ rows.y * self.fit_intercept
+            spread = np.sqrt(shares @ (rows.y - origin) ** 2) or 1.0
+        Y = 2 * Y - 1 if self.loss == "hinge" else (Y - origin) / spread
+        unit, loss_unit = scaler.unit * spread, spread ** (2 if self.loss == "squared" else 1)
+        variance, power = float(self.variance * loss_unit), 1 if self.penalty == "l1" else 2
+        terms = Terms(LOSSES.index(self.loss), variance, float(self.extreme), float(self.tail))
+        strengths = np.zeros((2, len(Y), len(Z)))
+        strengths[power - 1, :, :-1] = self._strength / loss_unit * unit**power
+
+        W = _minimise(Z, Y, shares, terms, *strengths)
+        coef = W[:, :-1] * unit
+        if self.penalty == "l1":
+            coef[np.abs(W[:, :-1]) < NEGLIGIBLE] = 0
+        rule = MarginRule if self.loss == "hinge" else LinearRule
+        return rule(coef, W[:, -1] * spread + origin - coef @ scaler.mean, rows.n_classes > 0)
 
 
-class _Problem:
-    """The objective in units that keep the search well scaled.
+def _minimise(Z: Array, Y: Array, shares: Array, terms: Terms, l1: Array, l2: Array) -> Array:
+    """W, for penalties of its shape."""
+    if len(Y) > 1 and terms.loss == HINGE and not (terms.variance or terms.extreme):
+        classes = zip(Y[:, None], l1[:, None], l2[:, None], strict=True)  # Each has its own rule.
+        return np.vstack([_minimise(Z, y, shares, terms, *own) for y, *own in classes])
+    method = newton if terms.loss != BRIER and l1.size <= MOST_UNKNOWNS else _search
+    return method(Z, Y, shares, terms, l1.ravel(), l2.ravel())[:-1].reshape(l1.shape)
 
-    The unknowns are the coefficients (under L1, their positive and then their negative parts), the
-    intercepts, and the level above which a loss is in the tail.
-    """
 
-    def __init__(self, learner: LinearERM, rows: Rows) -> None:
-        self.learner, self.classifies = learner, rows.n_classes > 0
-        self.Y, self.shares = indicators(rows), rows.weights / rows.weights.sum()
-        self.scaler = Scaler.of(rows)
-        self.scaler.mean *= learner.fit_intercept
-        self.Z = self.scaler(rows.X).T
-        self.origin, self.spread = 0.0, 1.0
-        if not self.classifies:
-            self.origin = self.shares @ rows.y * learner.fit_intercept
-            self.spread = np.sqrt(self.shares @ (rows.y - self.origin) ** 2) or 1.0
-            self.Y = (self.Y - self.origin) / self.spread
-        self.loss_unit = self.spread ** (2 if learner.loss == "squared" else 1)
-        self.signs = np.array([1.0, -1.0] if learner.penalty == "l1" else [1.0])
-        count = len(self.signs) * len(self.Y) * len(self.Z)
-        self.size = count + len(self.Y) + 1
-        free: list[tuple[Any, Any]] = [(None, None)] * (self.size - count)
-        self.bounds = [(0, None)] * count + free if learner.penalty == "l1" else None
+def _search(Z: Array, Y: Array, shares: Array, terms: Terms, l1: Array, l2: Array) -> Array:
+    """What `newton` finds, by L-BFGS. Under L1, W is a positive part less a negative part."""
+    from scipy.optimize import Bounds, minimize
 
-    def _unpack(self, x: Array) -> tuple[Array, Array, Array]:
-        outputs = len(self.Y)
-        parts = x[: -outputs - 1].reshape(len(self.signs), outputs, -1)
-        return parts, parts[0] - parts[1:].sum(axis=0), x[-outputs - 1 : -1]
+    signs = np.array([1.0, -1.0] if l1.any() else [1.0])
 
-    def rule(self, x: Array) -> LinearRule:
-        _, W, bias = self._unpack(x)
-        coef = W * self.scaler.unit * self.spread
-        intercept = bias * self.spread + self.origin - coef @ self.scaler.mean
-        return LinearRule(coef, intercept, self.classifies)
+    def joined(x: Array) -> Array:
+        return signs @ x[:-1].reshape(len(signs), -1)
 
-    def __call__(self, x: Array, width: float) -> tuple[float, Array]:
-        learner, shares, level = self.learner, self.shares, x[-1]
-        parts, W, bias = self._unpack(x)
-        losses, slopes = LOSSES[learner.loss](W @ self.Z + bias[:, None], self.Y, width)
-        mean, aversion = shares @ losses, learner.variance * self.loss_unit
-        beyond, in_tail = _ramp(losses - level, width)
-        value = mean + aversion * shares @ (losses - mean) ** 2
-        value += learner.extreme * (level + shares @ beyond / learner.tail)
-        emphasis = 1 + 2 * aversion * (losses - mean) + learner.extreme * in_tail / learner.tail
-        slopes = slopes * (shares * emphasis)
+    def objective(x: Array, width: float) -> tuple[float, Array]:
+        W = joined(x)
+        now = risk(W.reshape(len(Y), -1) @ Z, x[-1], Y, shares, terms, width)
+        slopes = ((now.slopes * now.emphasis) @ Z.T).ravel() + 2 * l2 * W
+        value = now.value + l2 @ W**2 + (x[:-1].reshape(len(signs), -1) @ l1).sum()
+        return value, np.append(signs[:, None] * slopes + l1, now.to_level)
 
-        power = 1 if learner.penalty == "l1" else 2
-        alpha = learner.alpha * bool(learner.penalty) / self.loss_unit
-        strength = alpha * (self.scaler.unit * self.spread) ** power
-        to_parts = self.signs[:, None, None] * (slopes @ self.Z.T)
-        to_parts += power * strength * parts ** (power - 1)
-        to_bias = slopes.sum(axis=1) * learner.fit_intercept
-        to_level = learner.extreme * (1 - shares @ in_tail / learner.tail)
-        gradient = np.concatenate([to_parts.ravel(), to_bias, [to_level]])
-        return value + (strength * parts**power).sum(), gradient
+    x = np.zeros(len(signs) * len(l1) + 1)
+    bounds = Bounds(np.append(x[:-1], -np.inf)) if l1.any() else None
+    options = {"ftol": 1e-15, "gtol": 1e-9, "maxiter": 2000, "maxcor": 20}
+    for width in WIDTHS if terms.extreme or terms.loss in (ABSOLUTE, HINGE) else WIDTHS[-1:]:
+        x = minimize(objective, x, (width,), "L-BFGS-B", True, bounds=bounds, options=options).x
+    return np.append(joined(x), x[-1])

@@ -26,6 +26,8 @@ LEARNERS = [
     own.StructuralRiskMinimizer(),
     own.LinearERM(),
     own.LinearERM("cross_entropy"),
+    own.LinearERM("hinge"),
+    own.LinearERM(penalty="l1", extreme=0.5),
     own.Standardized(own.Ridge()),
     own.Standardized(own.LinearDiscriminantAnalysis()),
     own.Standardized(own.LogisticRegression()),

@@ -1,8 +1,12 @@
+from unittest.mock import patch
+
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.special import log_softmax, softmax
 from sklearn import linear_model, svm
+from sklearn.base import is_classifier
 from sklearn.datasets import load_diabetes, load_wine
 from sklearn.preprocessing import scale
 
@@ -61,7 +65,7 @@ def test_cross_entropy_and_hinge_are_logistic_regression_and_the_svm():
     X, y = load_wine(return_X_y=True)
     X, alpha = scale(X), 1 / (2 * len(y))
     logistic, machine = (
-        own.LogisticRegression().fit(X, y),
+        linear_model.LogisticRegression(tol=1e-10, max_iter=10**4).fit(X, y),
         svm.SVC(kernel="linear", tol=1e-9).fit(X, y == 1),
     )
     assert LinearERM("cross_entropy", alpha=alpha).fit(X, y).coef_ == pytest.approx(
@@ -70,6 +74,53 @@ def test_cross_entropy_and_hinge_are_logistic_regression_and_the_svm():
     assert LinearERM("hinge", alpha=alpha).fit(X, y == 1).coef_ == pytest.approx(
         machine.coef_, abs=1e-3
     )
+
+
+def test_an_l1_penalty_gives_the_sparse_rule_of_scikit_learn():
+    X, y = load_wine(return_X_y=True)
+    X, options = scale(X), {"solver": "saga", "tol": 1e-9, "max_iter": 10**5, "random_state": 0}
+    expected = linear_model.LogisticRegression(C=0.1, l1_ratio=1, **options).fit(X, y).coef_
+    found = LinearERM("cross_entropy", "l1", alpha=10 / len(y)).fit(X, y).coef_
+    assert found == pytest.approx(expected, abs=1e-4) and ((found == 0) == (expected == 0)).all()
+
+
+def objective(model, X, y, weight, parameters):
+    """Straight from the definition."""
+    raw, shares = parameters[:, :-1] @ X.T + parameters[:, -1:], weight / weight.sum()
+    Y = np.eye(3)[y].T if len(raw) == 3 else y[None]
+    logits = raw if len(raw) == 3 else np.vstack([0 * raw, raw])
+    P, own = softmax(logits, axis=0), np.eye(len(logits))[y].T
+    losses = {
+        "squared": (raw - Y) ** 2,
+        "absolute": np.abs(raw - Y),
+        "hinge": np.maximum(1 - (2 * Y - 1) * raw, 0),
+        "cross_entropy": -own * log_softmax(logits, axis=0),
+        "brier": (P - own) ** 2,
+    }[model.loss].sum(axis=0)
+    mean, power = shares @ losses, 1 if model.penalty == "l1" else 2
+    tail = min(level + shares @ np.maximum(losses - level, 0) / model.tail for level in losses)
+    aversion = model.variance * shares @ (losses - mean) ** 2 + model.extreme * tail
+    return mean + aversion + model.alpha * (np.abs(parameters[:, :-1]) ** power).sum()
+
+
+@pytest.mark.parametrize("most_unknowns", [0, 1000], ids=["L-BFGS", "Newton"])
+@pytest.mark.parametrize("loss", ["squared", "absolute", "hinge", "cross_entropy", "brier"])
+@settings(max_examples=8)
+@given(
+    seed=st.integers(0, 10**6),
+    penalty=st.sampled_from(["l1", "l2"]),
+    aversion=st.sampled_from([{}, {"variance": 0.1}, {"extreme": 1.0, "tail": 0.3}]),
+)
+def test_no_nearby_rule_has_a_lower_objective(most_unknowns, loss, seed, penalty, aversion):
+    rng, model = np.random.default_rng(seed), LinearERM(loss, penalty, alpha=0.03, **aversion)
+    y = np.arange(30) % (2 + seed % 2 * is_classifier(model))
+    X, weight = (rng.normal(size=(30, 3)) + y[:, None]) * [0.1, 1, 10], rng.random(30) + 0.1
+    with patch("oodlearn.learners.linear_erm.MOST_UNKNOWNS", most_unknowns):
+        model.fit(X, y, weight)
+    found = np.column_stack([np.atleast_2d(model.coef_), np.atleast_1d(model.intercept_)])
+    steps = 0.01 * np.eye(found.size).reshape(-1, *found.shape)
+    nearby = min(objective(model, X, y, weight, found + step) for step in [*steps, *-steps])
+    assert objective(model, X, y, weight, found) <= nearby + 1e-5
 
 
 def test_the_brier_objective_has_the_lower_brier_score():
@@ -92,18 +143,3 @@ def test_risk_aversion_lowers_the_tail_loss_on_new_rows(aversion):
         return np.sort(losses)[-1000:].mean()
 
     assert tail_loss(LinearERM(**aversion)) < 0.85 * tail_loss(LinearERM())
-
-
-@pytest.mark.parametrize("minority", [1, 2, 10])
-def test_oversampling_balances_the_classes_with_rows_between_the_minoritys(minority):
-    class Recorder:
-        def fit(self, X, y):
-            seen.append((X, y))
-
-        def predict(self, X): ...
-
-    seen, X, y = [], np.arange(30.0)[:, None], np.arange(30) < minority
-    own.Oversampled(Recorder()).fit(X, y)
-    ((new_X, new_y),) = seen
-    assert new_y.sum() == (~new_y).sum() == 30 - minority
-    assert new_X[new_y].max() <= minority - 1

@@ -1,0 +1,247 @@
+"""The objective of `LinearERM`, and Newton's method for it.
+
+Each corner |r| is rounded to √(r² + width²), and the width shrinks to almost nothing. The unknowns
+are W (outputs × columns), flat, and then the level above which a loss is in the tail. Z is
+columns × rows; Y and the raw outputs are outputs × rows.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from oodlearn.compiled import kernel
+from oodlearn.compiled.exponential import softmax
+from oodlearn.compiled.linalg import (
+    STRIP,
+    add_scaled,
+    add_weighted_gram,
+    factorise,
+    inner,
+    substitute,
+)
+from oodlearn.samples import Array
+
+LOSSES = ("squared", "absolute", "hinge", "cross_entropy", "brier")
+SQUARED, ABSOLUTE, HINGE, CROSS_ENTROPY, BRIER = range(5)
+NARROWEST, SHORTEST, MOST_STEPS = 1e-8, 1e-12, 500
+
+
+class Terms(NamedTuple):
+    loss: int
+    variance: float
+    extreme: float
+    tail: float
+
+
+class Risk(NamedTuple):
+    """The objective less its penalty."""
+
+    value: float
+    to_level: float  # Its slope in the level.
+    losses: Array
+    slopes: Array  # Of each row's loss in its outputs.
+    emphasis: Array  # Its slope in each row's loss.
+
+
+@kernel
+def _by_distance(raw: Array, Y: Array, loss: int, width: float) -> tuple[Array, Array]:
+    """The hinge's Y is ±1."""
+    losses, slopes = np.zeros(Y.shape[1]), np.empty(Y.shape)
+    for k in range(len(Y)):
+        for i in range(len(losses)):
+            miss = raw[k, i] - Y[k, i]
+            if loss == SQUARED:
+                losses[i], slopes[k, i] = miss * miss, 2 * miss
+            else:
+                size = np.sqrt(miss * miss + width * width)
+                losses[i] += size if loss == ABSOLUTE else (size - Y[k, i] * miss) / 2
+                slopes[k, i] = miss / size if loss == ABSOLUTE else (miss / size - Y[k, i]) / 2
+    return losses, slopes
+
+
+@kernel
+def _cross_entropy(raw: Array, Y: Array) -> tuple[Array, Array]:
+    losses, P = np.empty(Y.shape[1]), raw.copy()
+    softmax(P)
+    for i in range(len(losses)):  # Measured from the likeliest class, so that nothing rounds to 0.
+        top, likeliest, own = (0.0, 1 - P[0, i], 0.0) if len(Y) == 1 else (-np.inf, 0.0, 0.0)
+        for k in range(len(Y)):
+            top, likeliest = max(top, raw[k, i]), max(likeliest, P[k, i])
+            own += Y[k, i] * raw[k, i]
+        losses[i] = top - own - np.log(likeliest)
+    return losses, P - Y
+
+
+@kernel
+def _brier(raw: Array, Y: Array) -> tuple[Array, Array]:
+    losses, P = np.zeros(Y.shape[1]), raw.copy()
+    softmax(P)
+    slopes, classes = P - Y, 2 if len(Y) == 1 else 1  # A lone output stands for two.
+    for i in range(len(losses)):
+        mean = 0.0
+        for k in range(len(Y)):
+            losses[i] += classes * slopes[k, i] ** 2
+            mean += P[k, i] * slopes[k, i]
+        for k in range(len(Y)):
+            slopes[k, i] = 2 * classes * P[k, i] * (slopes[k, i] - mean)
+    return losses, slopes
+
+
+@kernel
+def risk(raw: Array, level: float, Y: Array, shares: Array, terms: Terms, width: float) -> Risk:
+    if terms.loss == BRIER:
+        losses, slopes = _brier(raw, Y)
+    elif terms.loss == CROSS_ENTROPY:
+        losses, slopes = _cross_entropy(raw, Y)
+    else:
+        losses, slopes = _by_distance(raw, Y, terms.loss, width)
+    mean, emphasis = inner(shares, losses), shares.copy()
+    value, to_level = mean + terms.extreme * level, terms.extreme
+    for i in range(len(losses) if terms.variance or terms.extreme else 0):
+        value += terms.variance * shares[i] * (losses[i] - mean) ** 2
+        excess, stake = losses[i] - level, terms.extreme * shares[i] / terms.tail
+        size = np.sqrt(excess * excess + width * width)
+        in_tail = (1 + excess / size) / 2
+        value += stake * (size + excess) / 2
+        to_level -= stake * in_tail
+        emphasis[i] += 2 * terms.variance * shares[i] * (losses[i] - mean) + stake * in_tail
+    return Risk(value, to_level, losses, slopes, emphasis)
+
+
+@kernel
+def _penalty(x: Array, l1: Array, l2: Array, width: float) -> tuple[float, Array]:
+    value, gradient = 0.0, np.zeros(len(x))
+    for j in range(len(l1)):
+        size = np.sqrt(x[j] * x[j] + width * width)
+        value += l1[j] * size + l2[j] * x[j] * x[j]
+        gradient[j] = l1[j] * x[j] / size + 2 * l2[j] * x[j]
+    return value, gradient
+
+
+@kernel
+def _bends(corners: Array, guesses: Array, width: float) -> Array:
+    """The curvature of each corner, softened by the slope that the last step foresaw for it.
+
+    This is the primal-dual method of Chan, Golub and Mulet (1999). It copes with narrow corners.
+    """
+    bends = np.empty(len(corners))
+    for i in range(len(corners)):
+        size = np.sqrt(corners[i] ** 2 + width * width)
+        bends[i] = max(1 - guesses[i] * corners[i] / size, 0.0) / size
+    return bends
+
+
+@kernel
+def _foresee(guesses: Array, corners: Array, moves: Array, bends: Array, width: float) -> None:
+    """Update the guesses for a step that lowers the corners by `moves`. They stay within ±1."""
+    for i in range(len(corners)):
+        slope = corners[i] / np.sqrt(corners[i] ** 2 + width * width) - bends[i] * moves[i]
+        guesses[i] = min(max(slope, guesses[i] / 100 - 0.99), guesses[i] / 100 + 0.99)
+
+
+@kernel
+def _add_across(H: Array, Z: Array, V: Array, last: float, weights: Array, factor: float) -> None:
+    """Add factor·Σ weightᵢ·gᵢgᵢᵀ, where gᵢ is vᵢ ⊗ zᵢ followed by `last`."""
+    total = np.zeros(H.shape)
+    for first in range(0, len(weights), STRIP):
+        own = weights[first : first + STRIP]
+        G = np.full((len(H), len(own)), last)
+        for j in range(len(H) - 1):
+            v, z = V[j // len(Z), first:], Z[j % len(Z), first:]
+            for i in range(len(own)):
+                G[j, i] = v[i] * z[i]
+        add_weighted_gram(total, G, own)
+    add_scaled(H.reshape(-1), factor, total.reshape(-1))
+
+
+@kernel
+def _hessian_of_losses(Z: Array, Y: Array, now: Risk, bends: Array, loss: int) -> Array:
+    (outputs, rows), columns, size = Y.shape, len(Z), len(Y) * len(Z) + 1
+    H, curvature, emphasis = np.zeros((size, size)), np.empty(rows), np.maximum(now.emphasis, 0.0)
+    for k in range(outputs):
+        for i in range(rows):
+            if loss == CROSS_ENTROPY:
+                p = now.slopes[k, i] + Y[k, i]
+                bend = p * (1 - p) if outputs == 1 else p
+            else:
+                bend = 2.0 if loss == SQUARED else bends[k * rows + i] / (1 + (loss == HINGE))
+            curvature[i] = emphasis[i] * bend
+        block = np.zeros((columns, columns))
+        add_weighted_gram(block, Z, curvature)
+        for a in range(columns):
+            block[a, a] *= 1 + 1e-13  # Above the rounding of what is taken away below.
+            add_scaled(H[k * columns + a, k * columns : (k + 1) * columns], 1.0, block[a])
+    if loss == CROSS_ENTROPY and outputs > 1:
+        _add_across(H, Z, now.slopes + Y, 0.0, emphasis, -1.0)
+    return H
+
+
+@kernel
+def _hessian(Z: Array, Y: Array, shares: Array, terms: Terms, now: Risk, bends: Array) -> Array:
+    """Of the risk, less any part that curves downward. `bends` are the losses', then the tail's."""
+    H = _hessian_of_losses(Z, Y, now, bends, terms.loss)
+    if terms.variance:
+        _add_across(H, Z, now.slopes, 0.0, shares, 2 * terms.variance)
+    if terms.extreme:
+        stakes = bends[-len(shares) :] * shares
+        _add_across(H, Z, now.slopes, -1.0, stakes, terms.extreme / terms.tail / 2)
+    return H
+
+
+@kernel
+def _corners(x: Array, misses: Array, losses: Array, terms: Terms) -> Array:
+    """What passes through a corner: each entry of W, each miss, and each loss less the level."""
+    own = misses.size if terms.loss in (ABSOLUTE, HINGE) else 0
+    in_tail = losses[: len(losses) if terms.extreme else 0] - x[-1]
+    return np.concatenate((x[:-1], misses.reshape(-1)[:own], in_tail))
+
+
+@kernel
+def _times(A: Array, B: Array) -> Array:
+    return np.dot(A, B) if len(A) > 1 else np.dot(A[0], B).reshape(1, -1)
+
+
+@kernel
+def _solve(H: Array, diagonal: Array, gradient: Array) -> Array:
+    full, step = H.copy(), gradient.copy()
+    for j in range(len(diagonal)):
+        full[j, j] += diagonal[j]
+    substitute(*factorise(full, 1e-14), step)
+    return step
+
+
+@kernel
+def newton(Z: Array, Y: Array, shares: Array, terms: Terms, l1: Array, l2: Array) -> Array:
+    """The optimum, for any loss but Brier's. `l1` and `l2` penalise each entry of W."""
+    x, raw, width, size = np.zeros(len(l1) + 1), np.zeros(Y.shape), 1.0, len(l1)
+    now, H = risk(raw, 0.0, Y, shares, terms, width), np.empty((0, 0))
+    guesses = np.zeros_like(_corners(x, raw, now.losses, terms))
+    for steps in range(MOST_STEPS):
+        before, gradient = _penalty(x, l1, l2, width)
+        add_scaled(gradient[:-1], 1.0, _times(now.slopes * now.emphasis, Z.T).reshape(-1))
+        before, gradient[-1] = before + now.value, now.to_level
+        corners = _corners(x, raw - Y, now.losses, terms)
+        bends = _bends(corners, guesses, width)
+        if not steps or terms.loss != SQUARED or terms.variance or terms.extreme:
+            H = _hessian(Z, Y, shares, terms, now, bends[size:])
+        step = _solve(H, l1 * bends[:size] + 2 * l2, gradient)
+        move, promise = _times(step[:-1].reshape(len(Y), -1), Z), inner(gradient, step)
+        falls = (now.slopes * move).sum(axis=0) if terms.extreme else now.losses
+        _foresee(guesses, corners, _corners(step, move, falls, terms), bends, width)
+
+        length = 1.0
+        while length > SHORTEST:
+            tried, tried_raw = x - length * step, raw - length * move
+            then = risk(tried_raw, tried[-1], Y, shares, terms, width)
+            after = then.value + _penalty(tried, l1, l2, width)[0]
+            if after <= before * (1 + 1e-15) - 1e-4 * length * promise:
+                x, raw, now = tried, tried_raw, then
+                break
+            length /= 3
+        enough = (width if width > NARROWEST else 1e-12) * (before + 1e-10) / 10
+        if length <= SHORTEST or promise < enough:
+            if width <= NARROWEST:
+                break
+            width = max(width / 10, NARROWEST)
+            now = risk(raw, x[-1], Y, shares, terms, width)
+    return x
