@@ -3,12 +3,15 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, product
 
 import numpy as np
 
 from oodlearn.arguments import whole
-from oodlearn.samples import Array
+from oodlearn.compiled import kernel
+from oodlearn.samples import Array, sorted_columns
+
+TIE = 1e-12  # Weights of errors that differ by less are equal.
 
 
 @dataclass(frozen=True)
@@ -24,10 +27,15 @@ class Steps:
 
 
 class StepClass:
-    """Every `Steps` with one of some patterns of labels, on one of some features."""
+    """Every `Steps` with one of the `patterns` of labels, on one of some features."""
 
-    def shapes(self, dim: int) -> list[tuple[int, tuple[int, ...]]]:
-        """The pairs of feature and labels that the class allows on inputs of `dim` features."""
+    @property
+    def patterns(self) -> list[tuple[int, ...]]:
+        """They are equally long."""
+        raise NotImplementedError
+
+    def features(self, dim: int) -> range:
+        """Those that the class may use, of `dim`."""
         raise NotImplementedError
 
     def vc_dim(self, dim: int) -> int:
@@ -36,20 +44,30 @@ class StepClass:
 
     def on(self, X: Array) -> Iterator[Steps]:
         """Finitely many members that label the rows of X in every way that the class can."""
-        for feature, labels in self.shapes(X.shape[1]):
+        for feature, labels in product(self.features(X.shape[1]), self.patterns):
             places = _cuts(np.unique(X[:, feature])).tolist()
             for cuts in combinations_with_replacement(places, len(labels) - 1):
                 yield Steps(feature, cuts, labels)
 
     def count_on(self, X: Array) -> int:
         """At most this many come from `on`."""
-        cuts = [len(labels) - 1 for _, labels in self.shapes(X.shape[1])]
-        return sum(math.comb(len(X) + count, count) for count in cuts)
+        cuts, shapes = (
+            len(self.patterns[0]) - 1,
+            len(self.patterns) * len(self.features(X.shape[1])),
+        )
+        return shapes * math.comb(len(X) + cuts, cuts)
 
     def minimise(self, X: Array, y: Array, weights: Array) -> tuple[Steps, float]:
-        """The member with the least weight of errors, and that weight."""
-        found = [_best_steps(X, y, weights, *shape) for shape in self.shapes(X.shape[1])]
-        return min(found, key=lambda each: round(each[1], 12))
+        """The member with the least weight of errors, and that weight. Of several, the first."""
+        features, patterns = self.features(X.shape[1]), self.patterns
+        costs, labels = weights * (1 - 2 * y), np.array(patterns)
+        columns = sorted_columns(X[:, features.start : features.stop])
+        found = [_best_steps(values, order, costs, labels) for _, values, order in columns]
+        changes, places = map(np.concatenate, zip(*found, strict=True))
+        feature, pattern = divmod(int((changes < changes.min() + TIE).argmax()), len(patterns))
+        cuts = _cuts(np.unique(X[:, features[feature]]))[places[feature, pattern]]
+        best = Steps(features[feature], tuple(cuts.tolist()), patterns[pattern])
+        return best, max(float(weights @ y + changes[feature, pattern]), 0.0)
 
 
 def _cuts(values: Array) -> Array:
@@ -59,29 +77,46 @@ def _cuts(values: Array) -> Array:
     )
 
 
-def _best_steps(
-    X: Array, y: Array, weights: Array, feature: int, labels: tuple[int, ...]
-) -> tuple[Steps, float]:
+@kernel
+def _best_steps(values: Array, order: Array, costs: Array, patterns: Array) -> tuple[Array, Array]:
+    """For each feature and pattern: the least cost, and how many values lie below each cut.
+
+    A row's cost is paid if it gets the second class.
+    """
+    least = np.empty((len(values), len(patterns)))
+    places = np.empty((len(values), len(patterns), patterns.shape[1] - 1), np.int64)
+    sums = np.zeros(len(costs) + 1)  # Of the costs, up to each different value.
+    for f in range(len(values)):
+        count, total, previous = 0, 0.0, -np.inf
+        for row in order[f]:
+            count, total = count + (values[f, row] > previous), total + costs[row]
+            sums[count], previous = total, values[f, row]
+        for p in range(len(patterns)):
+            least[f, p] = _place_cuts(sums[: count + 1], patterns[p], places[f, p])
+    return least, places
+
+
+@kernel
+def _place_cuts(sums: Array, labels: Array, places: Array) -> float:
     """Dynamic programming: add one step at a time, from its best start for each end."""
-    values, place = np.unique(X[:, feature], return_inverse=True)
-    errors = [np.bincount(place + 1, weights * (y != label)).cumsum() for label in (0, 1)]
-    least, starts = errors[labels[0]], []
-    for label in labels[1:]:
-        starts.append((least - errors[label]).round(12))
-        least = errors[label] + np.minimum.accumulate(starts[-1])
-    ends = [len(values)]
-    for costs in reversed(starts):
-        ends.append(int(costs[: ends[-1] + 1].argmin()))
-    return Steps(feature, tuple(_cuts(values)[ends[:0:-1]].tolist()), labels), max(least[-1], 0.0)
+    least, starts = labels[0] * sums, np.empty((len(places), len(sums)), np.int64)
+    for step, label in enumerate(labels[1:]):
+        best, start = np.inf, 0
+        for end in range(len(sums)):
+            before = least[end] - label * sums[end]
+            start, best = end if before < best - TIE else start, min(best, before)
+            least[end], starts[step, end] = best + label * sums[end], start
+    end = len(sums) - 1
+    for step in range(len(places) - 1, -1, -1):
+        places[step] = end = starts[step, end]
+    return least[-1]
 
 
-def _one_feature(
-    feature: int, dim: int, labels: tuple[int, ...]
-) -> list[tuple[int, tuple[int, ...]]]:
+def _one_feature(feature: int, dim: int) -> range:
     whole(0).check(feature=feature)
     if feature >= dim:
         raise ValueError(f"feature={feature} is beyond the {dim} feature(s), which count from 0.")
-    return [(feature, labels)]
+    return range(feature, feature + 1)
 
 
 @dataclass(frozen=True)
@@ -90,8 +125,12 @@ class Thresholds(StepClass):
 
     feature: int = 0
 
-    def shapes(self, dim: int) -> list[tuple[int, tuple[int, ...]]]:
-        return _one_feature(self.feature, dim, (0, 1))
+    @property
+    def patterns(self) -> list[tuple[int, ...]]:
+        return [(0, 1)]
+
+    def features(self, dim: int) -> range:
+        return _one_feature(self.feature, dim)
 
     def vc_dim(self, dim: int) -> int:
         return 1
@@ -104,9 +143,13 @@ class Intervals(StepClass):
     count: int = 1
     feature: int = 0
 
-    def shapes(self, dim: int) -> list[tuple[int, tuple[int, ...]]]:
+    @property
+    def patterns(self) -> list[tuple[int, ...]]:
         whole(1).check(count=self.count)
-        return _one_feature(self.feature, dim, (0, 1) * self.count + (0,))
+        return [(0, 1) * self.count + (0,)]
+
+    def features(self, dim: int) -> range:
+        return _one_feature(self.feature, dim)
 
     def vc_dim(self, dim: int) -> int:
         return 2 * self.count
@@ -116,8 +159,12 @@ class Intervals(StepClass):
 class Stumps(StepClass):
     """A threshold on any one feature, with either class above it."""
 
-    def shapes(self, dim: int) -> list[tuple[int, tuple[int, ...]]]:
-        return [(feature, labels) for feature in range(dim) for labels in ((0, 1), (1, 0))]
+    @property
+    def patterns(self) -> list[tuple[int, ...]]:
+        return [(0, 1), (1, 0)]
+
+    def features(self, dim: int) -> range:
+        return range(dim)
 
     def vc_dim(self, dim: int) -> int:
         # Stumps label n points in at most 2·dim·(n − 1) + 2 ways, and shattering takes 2ⁿ.

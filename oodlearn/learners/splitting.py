@@ -12,7 +12,7 @@ import numpy as np
 from oodlearn.compiled import kernel
 from oodlearn.compiled.bits import lowest_bit
 from oodlearn.compiled.random import random_below, random_key
-from oodlearn.samples import Array
+from oodlearn.samples import Array, sorted_columns
 
 VARIANCE, GINI, ENTROPY, GAIN_RATIO = range(4)  # For two classes, Gini's index is a variance.
 ROUNDING = 1e-12  # Splits that differ by less tie, and the first wins.
@@ -30,10 +30,8 @@ class Columns(NamedTuple):
     @classmethod
     def of(cls, X: Array, categorical: Array) -> "Columns":
         level, order, rank = np.empty((3, *X.T.shape), np.uint32)
-        step = max(1, 2**16 // len(X))
-        for first in range(0, X.shape[1], step):
-            values = np.ascontiguousarray(X[:, first : first + step].T)
-            _rank(values, values.argsort(axis=1), first, level, order, rank)
+        for first, values, sorting in sorted_columns(X):
+            _rank(values, sorting, first, level, order, rank)
         return cls(X, level, order, rank, categorical)
 
 

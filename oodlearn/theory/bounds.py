@@ -9,7 +9,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.special import logsumexp
 
 from oodlearn.samples import Array
 
@@ -89,7 +88,7 @@ def _sauer(n: float, vc_dim: float) -> int:
 
 def _log_sauer(n: float, vc_dim: float) -> float:
     i = np.arange(min(n, vc_dim))
-    return logsumexp(np.append(0, np.log((n - i) / (i + 1)).cumsum()))
+    return np.logaddexp.reduce(np.append(0, np.log((n - i) / (i + 1)).cumsum()))
 
 
 def vc_bound(n: Any, vc_dim: Any, delta: Any) -> Any:
