@@ -25,8 +25,7 @@ class _Neighbors(Learner):
         self.weights = weights
 
     def _train(self, rows: Rows, seed: int, start: Any) -> "Neighborhood":
-        nest = Nest(rows, np.zeros(1, np.int64), np.array([len(rows)]))
-        return Neighborhood(nest, self.n_neighbors, self.weights == "distance", stacked=False)
+        return Neighborhood(Nest.of(rows), self.n_neighbors, self.weights == "distance")
 
     def _train_nest(self, nest: Nest, standardize: bool = False) -> Stacked | None:
         if standardize or _suits_a_tree(nest.rows.X):
@@ -54,8 +53,8 @@ def _suits_a_tree(X: Array) -> bool:
 class Neighborhood(Averaging):
     nest: Nest
     k: int
-    by_distance: bool
-    stacked: bool
+    by_distance: bool = False
+    stacked: bool = False
 
     def means(self, X: Array) -> Array:
         rows, m, n = self.nest.rows, self.nest.m, self.nest.n
@@ -65,11 +64,11 @@ class Neighborhood(Averaging):
         ballots = slots, np.ones(len(rows)) if rows.n_classes else rows.y, rows.weights
         step = max(1, 2**17 // (len(means) * k))
         for first in range(0, len(X), step):
-            found = self._nearest(X[first : first + step], k)
+            found = self.nearest(X[first : first + step], k)
             _vote(*found, *ballots, self.by_distance, means, first)
         return means if self.stacked else means[0]
 
-    def _nearest(self, X: Array, k: int) -> tuple[Array, Array]:
+    def nearest(self, X: Array, k: int) -> tuple[Array, Array]:
         """Squared distances and positions of the neighbours: inputs × cells × k."""
         nest = self.nest
         if _suits_a_tree(nest.rows.X):

@@ -1,14 +1,16 @@
 """SMOTE from imbalanced-learn, applied to a fit's training rows only."""
 
-from typing import Any, ClassVar
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from oodlearn.arguments import FLAG, whole
 from oodlearn.hypotheses import Hypothesis
 from oodlearn.learners.base import RANDOM_STATE
+from oodlearn.learners.neighbors import Neighborhood
 from oodlearn.learners.wrapper import Wrapper
-from oodlearn.samples import Array, Rows
+from oodlearn.samples import Array, Nest, Rows
 from oodlearn.training import train
 
 
@@ -39,32 +41,49 @@ class Oversampled(Wrapper):
             raise ValueError("Oversampled needs classes, and this is a regression.")
         domain = rows.domain if self._needs_domain else np.zeros(len(rows))
         assert domain is not None
+        rng = np.random.RandomState(np.random.PCG64(self._seed(seed)))
         parents, new_rows, weights = [np.arange(len(rows))], [rows.X], [rows.weights]
         for part in (np.flatnonzero(domain == each) for each in np.unique(domain)):
-            counts = np.bincount(rows.y[part])
+            X, y = rows.X.take(part, axis=0), rows.y[part]
+            counts = np.bincount(y)
             for k in np.flatnonzero((counts > 0) & (counts < counts.max())).tolist():
-                members = part[rows.y[part] == k]
-                made = self._synthesise(rows.X[part], rows.y[part], k, self._seed(seed) + k)
+                members = part[y == k]
+                made = self._synthesise(X, y, k, rng)
                 parents.append(np.resize(members, len(made)))
                 new_rows.append(made)
                 weights.append(np.full(len(made), rows.weights[members].mean()))
         larger = rows.take(np.concatenate(parents)).with_features(np.concatenate(new_rows))
         larger.weight = None if rows.weight is None else np.concatenate(weights)
-        return train(self._inner, larger, seed)
+        return train(self._inner, larger, seed, start)
 
-    def _synthesise(self, X: Array, y: Array, label: int, seed: int) -> Array:
+    def _synthesise(self, X: Array, y: Array, label: int, rng: np.random.RandomState) -> Array:
         from imblearn.over_sampling import SMOTE, BorderlineSMOTE  # Slow to import.
 
         counts = np.bincount(y)
         if counts[label] == 1:
             return X[y == label].repeat(counts.max() - 1, axis=0)
-        options = {
-            "sampling_strategy": {label: counts.max()},
-            "k_neighbors": min(self.k_neighbors, counts[label] - 1),
-            "random_state": seed,
-        }
+        neighbors = _Neighbors(min(self.k_neighbors, counts[label] - 1) + 1)  # And the row itself.
         if self.borderline:
-            sampler = BorderlineSMOTE(m_neighbors=min(10, len(y) - 1), **options)
+            sampler = BorderlineSMOTE(m_neighbors=_Neighbors(min(11, len(y))))
         else:
-            sampler = SMOTE(**options)
-        return sampler.fit_resample(X, y)[0][len(y) :]
+            sampler, X, y = SMOTE(), X[y == label], y[y == label]
+        sampler.k_neighbors, sampler.random_state = neighbors, rng
+        sampler.sampling_strategy_ = {label: counts.max() - counts[label]}
+        # The rows are checked already, and `fit_resample` would spend most of its time on that.
+        return sampler._fit_resample(X, y)[0][len(y) :]
+
+
+@dataclass
+class _Neighbors:
+    """Our search, as imbalanced-learn's samplers call one."""
+
+    n_neighbors: int
+
+    def __sklearn_clone__(self) -> Self:
+        return self
+
+    def fit(self, X: Array) -> None:
+        self.known = Neighborhood(Nest.of(Rows(X, np.zeros(len(X)))), self.n_neighbors)
+
+    def kneighbors(self, X: Array, return_distance: bool) -> Array:
+        return self.known.nearest(X, self.n_neighbors)[1][:, 0]
