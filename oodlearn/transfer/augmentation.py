@@ -5,7 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from oodlearn.compiled import kernel
+from oodlearn.compiled.linalg import add_scaled
 from oodlearn.hypotheses import Hypothesis, Stacked, Transformed, transformed
+from oodlearn.learners import LinearRegression, LogisticRegression, Ridge
 from oodlearn.samples import Array, Nest, Rows
 from oodlearn.training import train, train_nest
 from oodlearn.transfer.base import Transfer
@@ -25,7 +28,7 @@ class FeatureAugmentation(Transfer):
     def _train(self, rows: Rows, seed: int, start: Any) -> Hypothesis:
         if not rows.is_target.any():
             return train(self._inner, rows, seed)
-        rows, copies = _augment(rows)
+        rows, copies = self._augment(rows)
         start = (
             start.inner if isinstance(start, Transformed) and start.transform == copies else None
         )
@@ -35,7 +38,7 @@ class FeatureAugmentation(Transfer):
         if standardize:
             return None
         # A cell that lacks a source has its copy too, all zeros. No nested learner minds that.
-        rows, copies = _augment(nest.rows)
+        rows, copies = self._augment(nest.rows)
         stacked = train_nest(self._inner, replace(nest, rows=rows))
         if stacked is None:
             return None
@@ -43,19 +46,36 @@ class FeatureAugmentation(Transfer):
             Transformed(stacked.hypothesis, copies), stacked.holds & (nest.n > 0)[:, None]
         )
 
+    def _augment(self, rows: Rows) -> tuple[Rows, "_Copies"]:
+        copies = _Copies(1 + len(rows.sources()), _sees_only_inner_products(self.learner))
+        slot = rows.by_source(np.arange(1, copies.domains), 0)
+        return rows.with_features(copies(rows.X, slot)), copies
+
+
+def _sees_only_inner_products(learner: Any) -> bool:
+    is_newton = type(learner) is LogisticRegression and learner.solver == "newton"
+    return is_newton or type(learner) in (Ridge, LinearRegression)
+
 
 @dataclass
 class _Copies:
     domains: int
+    compact: bool  # Turned so that one copy fewer gives the same inner products.
 
-    def __call__(self, X: Array, slot: Array | int = 0) -> Array:
-        own = np.zeros((len(X), self.domains, X.shape[1] + 1))
-        own[np.arange(len(X)), slot] = np.column_stack([X, np.ones(len(X))])
-        return np.hstack([X, own.reshape(len(X), -1)])
+    def __call__(self, X: Array, slot: Array | None = None) -> Array:
+        """`slot` numbers each row's domain. The target's is 0."""
+        mix: Array = np.column_stack([np.ones(self.domains), np.eye(self.domains)])
+        mix = np.linalg.cholesky(mix @ mix.T) if self.compact else mix
+        return _copy(X, np.zeros(len(X), np.int64) if slot is None else slot, mix)
 
 
-def _augment(rows: Rows) -> tuple[Rows, _Copies]:
-    copies = _Copies(1 + len(rows.sources()))
-    return rows.with_features(
-        copies(rows.X, rows.by_source(np.arange(1, copies.domains), 0))
-    ), copies
+@kernel
+def _copy(X: Array, slot: Array, mix: Array) -> Array:
+    """Each row times each factor in its domain's line of `mix`, then its domain's indicator."""
+    (domains, copies), d = mix.shape, X.shape[1]
+    augmented = np.zeros((len(X), copies * d + domains))
+    for i in range(len(X)):
+        for copy in range(copies):
+            add_scaled(augmented[i, copy * d : (copy + 1) * d], mix[slot[i], copy], X[i])
+        augmented[i, copies * d + slot[i]] = 1.0
+    return augmented

@@ -7,13 +7,13 @@ import numpy as np
 
 from oodlearn.arguments import POSITIVE, whole
 from oodlearn.foreign import Fitted
-from oodlearn.hypotheses import Hypothesis, transformed
+from oodlearn.hypotheses import Hypothesis, Stacked, transformed
 from oodlearn.learners import LogisticRegression, Ridge, Standardized
-from oodlearn.learners.linear import LinearRule
+from oodlearn.learners.linear import LinearRule, MarginRule, stack_rules
 from oodlearn.learners.networks import Network, NetworkLearner
 from oodlearn.learners.standardized import Scaler
-from oodlearn.samples import Rows
-from oodlearn.training import prepare, train
+from oodlearn.samples import Nest, Rows
+from oodlearn.training import prepare, train, train_nest
 from oodlearn.transfer.base import Transfer
 
 
@@ -51,28 +51,43 @@ class FineTuned(Transfer):
         lacks_class = rows.n_classes and not np.bincount(source.y, minlength=rows.n_classes).all()
         if not len(source) or not len(target) or lacks_class:
             return train(self._inner, rows, seed)
+        scaler = Scaler.of(rows)
         if self._is_linear:
-            return self._corrected(train(self._inner, source, seed), target, Scaler.of(rows), seed)
+            first = _as_rule(train(self._inner, source, seed), scaler, rows.n_classes)
+            return self._corrected(first, target, scaler)
         if self._model is self.learner:
             return self._continued(self._inner, source, target, seed)
-        scaler = Scaler.of(rows)
         source, target = (side.with_features(scaler(side.X)) for side in (source, target))
         return transformed(self._continued(prepare(self._model), source, target, seed), scaler)
 
-    def _corrected(self, first: Hypothesis, target: Rows, scaler: Scaler, seed: int) -> LinearRule:
+    def _train_nest(self, nest: Nest, standardize: bool = False) -> Stacked | None:
+        """The source is fitted once for each m, whatever n is."""
+        sources = Nest(nest.cell(nest.m[-1], 0), nest.m, np.zeros(1, np.int64))
+        firsts = None if standardize else train_nest(self._inner, sources)
+        if firsts is None or not isinstance(rules := firsts.hypothesis, LinearRule):
+            return None
+
+        def fit(j: int, i: int) -> LinearRule:
+            first = LinearRule(rules.coef[j], rules.intercept[j], rules.classifies)
+            scaler = Scaler.of(nest.cell(nest.m[j], nest.n[i]))
+            return self._corrected(first, nest.cell(0, nest.n[i]), scaler)
+
+        return stack_rules(nest, firsts.holds & (nest.n > 0)[:, None], fit)
+
+    def _corrected(self, rule: LinearRule, target: Rows, scaler: Scaler) -> LinearRule:
         # The intercept is a penalised column, so that target rows of one class move it only so far.
         rows = target.with_features(np.column_stack([scaler(target.X), np.ones(len(target))]))
-        rule = _as_rule(first, scaler, target.n_classes)
         raw = rule.raw(target.X)
         if rule.classifies:
             solver = LogisticRegression(C=1 / self.stiffness, fit_intercept=False)
-            correction = solver._solve(rows, seed, offset=raw).coef
+            correction = solver._solve(rows, 0, offset=raw).coef
         else:
             ridge = Ridge(self.stiffness, fit_intercept=False)
-            correction = ridge._train(replace(rows, y=rows.y - raw[0]), seed, None).coef
+            correction = ridge._train(replace(rows, y=rows.y - raw[0]), 0, None).coef
         slopes = correction[:, :-1] * scaler.unit
         intercept = rule.intercept + correction[:, -1] - slopes @ scaler.mean
-        return LinearRule(rule.coef + slopes, intercept, rule.classifies)
+        kind = LinearRule if self._offers("predict_proba") else MarginRule
+        return kind(rule.coef + slopes, intercept, rule.classifies)
 
     def _continued(self, model: Any, source: Rows, target: Rows, seed: int) -> Hypothesis:
         first = train(model, source, seed)
@@ -89,6 +104,8 @@ class FineTuned(Transfer):
 
 def _as_rule(hypothesis: Hypothesis, scaler: Scaler, n_classes: int) -> LinearRule:
     """Read an affine hypothesis's coefficients off its outputs around the mean."""
+    if isinstance(hypothesis, LinearRule):
+        return hypothesis
     probes = scaler.mean + np.eye(len(scaler.mean) + 1, len(scaler.mean), k=-1) / scaler.unit
     outputs = hypothesis.decisions(probes) if n_classes else hypothesis.predict(probes)
     outputs = outputs.reshape(len(probes), -1).T

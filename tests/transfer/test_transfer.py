@@ -39,7 +39,9 @@ BASES = [Ridge(), Standardized(Ridge()), Standardized(LogisticRegression()), lin
 LEARNERS = [
     *(wrap(base) for wrap in WRAPPERS for base in BASES),
     *(wrap(own.KNeighborsClassifier()) for wrap in (TargetOnly, Weighted, FeatureAugmentation)),
+    *(wrap(LogisticRegression()) for wrap in (FeatureAugmentation, FineTuned)),
     Standardized(Weighted(Ridge())),
+    FineTuned(own.LinearERM("hinge")),
     Adaptive(own.SVC()),
     Adaptive(own.LinearDiscriminantAnalysis()),
     FineTuned(Standardized(own.MLPClassifier((8,), learning_rate_init=0.02))),
@@ -149,14 +151,16 @@ def test_importance_weights_rescue_a_line_under_covariate_shift():
     assert weighted - task.bayes_risk < (pooled - task.bayes_risk) / 3
 
 
-def test_augmented_ridge_is_ridge_on_daumes_copies():
+@pytest.mark.parametrize("base", [Ridge(), linear_model.Ridge()])
+def test_augmented_ridge_is_ridge_on_daumes_copies(base):
     rng = np.random.default_rng(0)
-    X, y, target = rng.normal(size=(30, 2)), rng.normal(size=30), np.arange(30)[:, None] < 10
+    X, y, domain = rng.normal(size=(30, 2)), rng.normal(size=30), np.arange(30) % 3 - 1
     own_copy = np.column_stack([X, np.ones(30)])
-    expected = linear_model.Ridge().fit(np.hstack([X, own_copy * target, own_copy * ~target]), y)
-    model = FeatureAugmentation(Ridge()).fit(X, y, sample_domain=-1 * target[:, 0])
+    copies = [own_copy * (domain == each)[:, None] for each in (-1, 0, 1)]
+    expected = linear_model.Ridge().fit(np.hstack([X, *copies]), y)
+    model = FeatureAugmentation(base).fit(X, y, sample_domain=domain)
     assert model.predict(X) == pytest.approx(
-        expected.predict(np.hstack([X, own_copy, 0 * own_copy]))
+        expected.predict(np.hstack([X, own_copy, 0 * own_copy, 0 * own_copy]))
     )
 
 
