@@ -2,8 +2,7 @@
 
 python experiments/benchmarks/shapes.py [PART OF A NAME ...]
 
-Both sides run in `ood.sweep`, which sweeps.py shows to be as fast as a hand-written loop. A
-transfer learner's peer is the same learner around scikit-learn's model.
+Both sides run in `ood.sweep`, which sweeps.py shows to be as fast as a hand-written loop.
 """
 
 import sys
@@ -11,15 +10,18 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from models import FLOORS, OTHERS, pair
-from sklearn.base import is_classifier
+from models import plain_pairs, wrapped_pairs
+from sklearn.base import clone, is_classifier
+from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils import get_tags
 from timing import halves, header, row, side_by_side, swept
 
 import oodlearn as ood
-from oodlearn.learners import Oversampled, Standardized
+from oodlearn.learners import ConvNetClassifier, LinearERM, Standardized, StructuralRiskMinimizer
 from oodlearn.records import Runs
+from oodlearn.transfer.base import Transfer
 
 SHAPES = [
     "2 features",
@@ -30,9 +32,12 @@ SHAPES = [
     "untidy",
     "distribution",
 ]
-WRAPPERS = [
-    getattr(ood.transfer, name) for name in ood.transfer.__all__ if name != "LifelongForest"
-]
+WITHOUT_A_PEER = {
+    "StructuralRiskMinimizer": StructuralRiskMinimizer(),
+    "LinearERM, Brier": LinearERM("brier"),
+    "LinearERM, variance": LinearERM(variance=1),
+    "LinearERM, extreme": LinearERM(extreme=1),
+}
 
 
 def untidy(loss):
@@ -62,33 +67,59 @@ def task_for(shape, model):
     return ood.Task.from_arrays(*halves(*sizes.get(shape, (10, 2))), loss)
 
 
-def speedup(shape, name, wrap):
-    ours, theirs = pair(name)
-    task = task_for(shape, theirs)
+def standardised(model, ours):
+    """A transfer learner stays outermost."""
+    if isinstance(model, Transfer):
+        return clone(model).set_params(learner=standardised(model.learner, ours))
+    return Standardized(model) if ours else make_pipeline(StandardScaler(), model)
+
+
+def seconds_a_run(task, learners, **options):
+    """Resamples add runs of their own, so the times are compared run for run."""
+    runs = [partial(swept, task, learner, **options) for learner in learners]
+    return [
+        seconds * len(risks) / len(Runs(len(risks), options.get("resamples", 0)))
+        for seconds, risks in side_by_side(*runs, seconds=0.2, rounds=3)
+    ]
+
+
+def measure(shape, ours, theirs=None):
+    """How many times faster ours is, or with no peer its milliseconds a trial."""
+    if (
+        shape == "10 classes"
+        and is_classifier(ours)
+        and not get_tags(ours).classifier_tags.multi_class
+    ):
+        return "–"
+    task, learners = task_for(shape, ours), [ours] if theirs is None else [ours, theirs]
     if shape == "standardised":
-        ours, theirs = Standardized(ours), make_pipeline(StandardScaler(), theirs)
+        learners = [standardised(each, each is ours) for each in learners]
     # scikit-learn's discriminant needs more rows than classes.
     options = {"untidy": {"resamples": 2}, "10 classes": {"n": [20, 30, 100]}}.get(shape, {})
-    runs = [partial(swept, task, wrap(each), **options) for each in (ours, theirs)]
-    # Resamples add runs of their own, so the times are compared run for run.
-    own_time, peer_time = (
-        seconds * len(risks) / len(Runs(len(risks), options.get("resamples", 0)))
-        for seconds, risks in side_by_side(*runs, seconds=0.4, rounds=1)
-    )
-    return peer_time / own_time
+    own, *peer = seconds_a_run(task, learners, **options)
+    return f"{peer[0] / own:.3g}" if peer else f"{own * 1e3:.0f} ms"
+
+
+def images():
+    """The nearest model in scikit-learn has as many hidden units, and the same schedule."""
+    ours = ConvNetClassifier()
+    shared = ["batch_size", "learning_rate_init", "max_iter", "tol", "n_iter_no_change"]
+    theirs = MLPClassifier((256,), **{name: getattr(ours, name) for name in shared})
+    own, peer = seconds_a_run(ood.tasks.rotated_digits(), [ours, theirs], m=[30, 100, 300])
+    print(f"\nConvNetClassifier: {own * 1e3:.0f} ms a trial, {peer / own:.3g} times faster")
 
 
 def main(*wanted):
-    cases = {name: (name, lambda learner: learner) for name in [*FLOORS, *OTHERS]}
-    for wrap in WRAPPERS:
-        cases |= {
-            f"{wrap.__name__}({name})": (name, wrap) for name in ("Ridge", "LogisticRegression")
-        }
-    cases["Oversampled(LogisticRegression)"] = "LogisticRegression", Oversampled
+    def chosen(title):
+        return not wanted or any(part in title for part in wanted)
+
+    alone = {title: [learner] for title, learner in WITHOUT_A_PEER.items()}
     header("Learner", *SHAPES)
-    for title, case in cases.items():
-        if not wanted or any(part in title for part in wanted):
-            row(title, *(f"{speedup(shape, *case):.3g}" for shape in SHAPES))
+    for title, learners in (plain_pairs() | wrapped_pairs() | alone).items():
+        if chosen(title):
+            row(title, *(measure(shape, *learners) for shape in SHAPES))
+    if chosen("ConvNetClassifier"):
+        images()
 
 
 if __name__ == "__main__":

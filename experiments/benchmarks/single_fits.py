@@ -1,6 +1,6 @@
 """One fit and one prediction: our time and peak memory over scikit-learn's. Below 1 is better.
 
-python experiments/benchmarks/single_fits.py [NAME ...]
+python experiments/benchmarks/single_fits.py [FEATURES] [PART OF A NAME ...]
 
 Memory is the rise of the peak resident size in a fresh process, which sees C's allocations too.
 It needs Linux.
@@ -13,11 +13,14 @@ import warnings
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from models import FLOORS, OTHERS, pair
+from models import plain_pairs
+from sklearn.base import is_classifier
 from sklearn.datasets import make_classification
 from timing import header, row, timed
 
 MEGABYTES_UNSEEN = 4  # Smaller rises are the allocator's luck.
+# The peers of these take minutes on more rows.
+LARGE = dict.fromkeys(["SVC", "LinearERM, hinge", "LinearERM, absolute, L1"], 10_000)
 
 
 def megabytes(field):
@@ -25,16 +28,16 @@ def megabytes(field):
     return next(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
 
 
-def measure(name, side, rows):
+def measure(name, side, rows, features):
     """The seconds of a fit and of a prediction, and the megabytes that they take."""
     warnings.simplefilter("ignore")
-    model = pair(name)[side]
+    model = plain_pairs()[name][side]
     if name.startswith("RandomForest") and rows > 1000:
         model.set_params(n_estimators=10)
     if name.startswith("MLP") and rows > 1000:
         model.set_params(max_iter=10)
-    X, y = make_classification(2 * rows, 10, n_informative=5, flip_y=0.05, random_state=1)
-    y = y if hasattr(model, "decision_function") or hasattr(model, "predict_proba") else y + X[:, 0]
+    X, y = make_classification(2 * rows, features, n_informative=5, flip_y=0.05, random_state=1)
+    y = y if is_classifier(model) else y + X[:, 0]
     model.fit(X[:3000], y[:3000]).predict(X[:100])
     ctypes.CDLL(None).malloc_trim(0)  # Or the fit would reuse freed memory unseen.
     Path("/proc/self/clear_refs").write_text("5")
@@ -49,18 +52,22 @@ def measure(name, side, rows):
     return *map(min, zip(*times, strict=True)), rise
 
 
-def ratios(name, rows):
+def ratios(name, rows, features):
     found = []
     for side in (0, 1):
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            found.append(process.submit(measure, name, side, rows).result())
+            found.append(process.submit(measure, name, side, rows, features).result())
     return [f"{ours / theirs:.2f}" for ours, theirs in zip(*found, strict=True)]
 
 
-def main(*names):
-    header("Learner", "Fit, 100 rows", "Predict", "Fit, 100,000 rows", "Predict", "Memory")
-    for name in names or [*FLOORS, *OTHERS]:
-        row(name, *ratios(name, 100)[:2], *ratios(name, 10_000 if name == "SVC" else 100_000))
+def main(features="10", *wanted):
+    header("Learner", "Fit, 100 rows", "Predict", "Large fit", "Predict", "Memory")
+    for name in plain_pairs():
+        if not wanted or any(part in name for part in wanted):
+            small, large = (
+                ratios(name, rows, int(features)) for rows in (100, LARGE.get(name, 100_000))
+            )
+            row(name, *small[:2], *large)
 
 
 if __name__ == "__main__":
