@@ -77,7 +77,9 @@ def _wrong(y: Array, predicted: Array) -> Array:
 
 
 def _squared(y: Array, predicted: Array) -> Array:
-    return (predicted - y) ** 2
+    errors = predicted - y
+    errors *= errors
+    return errors
 
 
 def _absolute(y: Array, predicted: Array) -> Array:

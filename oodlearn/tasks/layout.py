@@ -1,12 +1,15 @@
 """How a table's rows fall into units, and the sample sizes that every trial can therefore give."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from oodlearn.samples import Array
-from oodlearn.tasks.shuffling import FEWEST_TEST_ROWS, Side
+from oodlearn.tasks.shuffling import FEWEST_TEST_ROWS, Side, among_first
+
+Pool = Callable[[Array], Array]  # Whether each of some rows is in it.
 
 
 @dataclass(frozen=True)
@@ -65,10 +68,13 @@ class Layout:
         sizes = np.sort(self.target.sizes)
         return max(len(sizes) // 3, int(sizes.cumsum().searchsorted(FEWEST_TEST_ROWS)) + 1)
 
-    def set_aside(self, rng: np.random.Generator) -> Array:
-        aside = np.zeros(self.source.stop, bool)
-        aside[rng.choice(self.target.stop, self.groups_aside, replace=False, shuffle=False)] = True
-        return aside
+    def split(self, key: int) -> tuple[Pool, Pool]:
+        """One trial's rows to train on, and those of the groups that it sets aside."""
+
+        def aside(rows: Array) -> Array:
+            return among_first(self.unit[rows], self.groups_aside, self.target.stop, key)
+
+        return lambda rows: ~aside(rows), aside
 
     def largest_sizes(self, classes: Array | None) -> tuple[int, int]:
         """The largest m and n that work in every trial; with each row's class, when balanced."""

@@ -9,6 +9,7 @@ from oodlearn.compiled.random import random_below, random_key, shuffle
 from oodlearn.samples import Array
 
 FEWEST_TEST_ROWS = 10
+FEISTEL_ROUNDS = 8
 
 
 @dataclass(frozen=True)
@@ -46,15 +47,15 @@ def _table_for(entries: int) -> Array:
     size = 16
     while size < 3 * entries:
         size *= 2
-    return np.full((size, 2), -1, np.int64)
+    return np.full((size, 2), -1, np.int32)
 
 
 @kernel
-def _slot(table: Array, key: int) -> int:
-    mask = len(table) - 1
-    slot = key & mask  # The keys are random rows or a rising run, so they need no mixing.
-    while table[slot, 0] != key and table[slot, 0] >= 0:
-        slot = (slot + 7919) & mask
+def _slot(table: Array, key: int) -> np.uint64:
+    mask = np.uint64(len(table) - 1)
+    slot = np.uint64(key) & mask  # The keys are random rows or a rising run: they need no mixing.
+    while (table[slot, 0] != key) & (table[slot, 0] >= 0):
+        slot = (slot + np.uint64(7919)) & mask
     return slot
 
 
@@ -95,22 +96,50 @@ def _draw(
 @kernel
 def held_out(
     trained: Array, candidates: Array, spare_from: int, sizes: Array, test_size: int
-) -> Array:
-    """For each n of `sizes`, mark the first candidate units not among the first n trained.
+) -> tuple[Array, Array, Array]:
+    """For each n of `sizes`, choose the first candidate units not among the first n trained.
 
     Candidates from `spare_from` on are used only to reach the fewest rows a test set may have.
+    Returns the candidates that any n chose, each n's positions among those, and their numbers.
     """
-    first_use = _table_for(len(trained))
+    first_use = _table_for(4 * len(trained))  # Sparse, since most searches find nothing.
     for position in range(len(trained) - 1, -1, -1):
         slot = _slot(first_use, trained[position])
         first_use[slot, 0], first_use[slot, 1] = trained[position], position
-    fair = np.zeros((len(sizes), len(candidates)), np.bool_)
+    used, count = np.empty(len(candidates), np.int64), 0
+    positions = np.empty((len(sizes), len(candidates)), np.int64)
     taken = np.zeros(len(sizes), np.int64)
     for j in range(len(candidates)):
-        used_at = first_use[_slot(first_use, candidates[j]), 1]
+        used_at, chosen = first_use[_slot(first_use, candidates[j]), 1], False
         wanted = test_size if j < spare_from else min(test_size, FEWEST_TEST_ROWS)
         for i in range(len(sizes)):
             if taken[i] < wanted and not 0 <= used_at < sizes[i]:
-                fair[i, j] = True
+                positions[i, taken[i]], chosen = count, True
                 taken[i] += 1
-    return fair
+        used[count], count = j, count + chosen
+    return used[:count], positions, taken
+
+
+@kernel
+def _place(unit: int, size: int, key: int) -> int:
+    """A Feistel network permutes a square that holds range(size), until it lands inside."""
+    side = int(np.sqrt(size)) + 1
+    left, right = unit // side, unit % side
+    while True:
+        for turn in range(FEISTEL_ROUNDS):
+            mixed = left + random_below(key, turn * side + right, side)
+            left, right = right, mixed - side * (mixed >= side)
+        if left * side + right < size:
+            return left * side + right
+
+
+@kernel
+def among_first(units: Array, count: int, size: int, key: int) -> Array:
+    """Whether each unit is among the first `count` of a shuffle of range(size), never built."""
+    found, key = np.empty(len(units), np.bool_), random_key(key, 2**40)  # Far from `_draw`'s.
+    for i, unit in enumerate(units):
+        if i and unit == units[i - 1]:
+            found[i] = found[i - 1]
+        else:
+            found[i] = unit < size and _place(unit, size, key) < count
+    return found

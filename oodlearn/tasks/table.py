@@ -10,11 +10,11 @@ import numpy as np
 from oodlearn.holdouts import Holdout, Index, Trial, on_labels
 from oodlearn.losses import Loss
 from oodlearn.samples import Array, Nest, Rows, take
-from oodlearn.seeds import Keys, generator
+from oodlearn.seeds import Keys
 from oodlearn.tasks.balance import balanced_positions
 from oodlearn.tasks.gaps import fill_gaps
 from oodlearn.tasks.labels import as_targets, read_labels
-from oodlearn.tasks.layout import Layout
+from oodlearn.tasks.layout import Layout, Pool
 from oodlearn.tasks.shuffling import FEWEST_TEST_ROWS, Side, held_out
 
 
@@ -102,8 +102,7 @@ class Table:
         self, m: Array, n: Array, keys: Keys, balanced: bool, test_size: int, linear: bool
     ) -> list[Trial]:
         layout = self.layout
-        aside = layout.set_aside(generator(keys.test)) if layout.sets_aside(balanced) else None
-        free = None if aside is None else ~aside
+        free, aside = layout.split(keys.test) if layout.sets_aside(balanced) else (None, None)
         target = self._training(layout.target, int(n[-1]), keys.target, keys, free, balanced)
         source = self._source(int(m[-1]), keys, free, balanced)
         test, test_rows = self._testing(target, n, keys, aside, test_size)
@@ -117,7 +116,7 @@ class Table:
         )
         return fill_gaps(trial, self.gaps) if len(self.gaps) else [trial]
 
-    def _source(self, count: int, keys: Keys, free: Array | None, balanced: bool) -> Array:
+    def _source(self, count: int, keys: Keys, free: Pool | None, balanced: bool) -> Array:
         side = self.layout.source
         if not self.turn:
             return self._training(side, count, keys.source, keys, free, balanced)
@@ -135,7 +134,7 @@ class Table:
         return np.concatenate(turns)[:count]
 
     def _training(
-        self, side: Side, count: int, key: int, keys: Keys, free: Array | None, balanced: bool
+        self, side: Side, count: int, key: int, keys: Keys, free: Pool | None, balanced: bool
     ) -> Array:
         def first(size: int) -> Array:
             return self._first(side, size, key, keys.resample, free)[0]
@@ -149,18 +148,18 @@ class Table:
         return first(int(positions.max(initial=-1)) + 1)[positions]
 
     def _first(
-        self, side: Side, count: int, key: int, resample: int, allowed: Array | None
+        self, side: Side, count: int, key: int, resample: int, allowed: Pool | None
     ) -> tuple[Array, int]:
         """The first rows in allowed units, and how many of them are from the trial's own table.
 
         A resample may lack the rows that the table has. The table itself then makes up for them.
         """
-        searched = count
+        searched = count if allowed is None else 2 * count
         while True:
             rows = side.draw(searched, key, resample)
             exhausted = len(rows) < searched
             if allowed is not None:
-                rows = rows[allowed[self.layout.unit[rows]]]
+                rows = rows[allowed(rows)]
             if len(rows) >= count or exhausted:
                 break
             searched *= 2
@@ -170,7 +169,7 @@ class Table:
         return np.concatenate([rows, spare]), len(rows)
 
     def _testing(
-        self, trained: Array, n: Array, keys: Keys, aside: Array | None, test_size: int
+        self, trained: Array, n: Array, keys: Keys, aside: Pool | None, test_size: int
     ) -> tuple[Array, list[Index]]:
         """The rows that any n tests on, and the positions among them of each n's own."""
         side, units_of = self.layout.target, self.layout.units_of
@@ -178,9 +177,8 @@ class Table:
         count = min(test_size + len(trained), 2 * available)
         while True:
             rows, own = self._first(side, count, keys.test, keys.resample, aside)
-            fair = held_out(units_of(trained), units_of(rows), own, n, test_size)
+            used, positions, taken = held_out(units_of(trained), units_of(rows), own, n, test_size)
             enough = test_size if own == count else min(test_size, FEWEST_TEST_ROWS)
-            if len(rows) < count or np.count_nonzero(fair[-1]) >= enough:
-                used = fair.any(axis=0)
-                return rows[used], [mask[used].nonzero()[0] for mask in fair]
+            if len(rows) < count or taken[-1] >= enough:
+                return rows[used], [positions[i, :size] for i, size in enumerate(taken.tolist())]
             count *= 2

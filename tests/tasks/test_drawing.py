@@ -1,13 +1,17 @@
 """Samples are nested, reproducible, and apart from their test rows."""
 
+import math
+
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import chisquare
 
 import oodlearn as ood
 from oodlearn.learners import LogisticRegression
+from oodlearn.tasks.shuffling import among_first
 from tests.sweeping import sweep, task_of
 
 
@@ -121,3 +125,16 @@ def test_a_table_sorted_by_label_is_as_good_as_a_shuffled_one(patients):
     tables = {"sorted": task_of(patients.sort_values("ill")), "shuffled": task_of(patients)}
     risk = sweep(tables, LogisticRegression(), trials=1000).risk().groupby("task").estimate.mean()
     assert risk["sorted"] == pytest.approx(risk["shuffled"], abs=0.01)
+
+
+@given(st.integers(2, 300), st.integers(0, 2**62))
+def test_exactly_the_groups_asked_for_are_set_aside(size, key):
+    aside = among_first(np.arange(size + 5), size // 3, size, key)
+    assert aside.sum() == aside[:size].sum() == size // 3
+
+
+@pytest.mark.parametrize(("count", "size"), [(1, 3), (2, 6), (3, 10)])
+def test_every_choice_of_groups_to_set_aside_is_equally_likely(count, size):
+    draws = [among_first(np.arange(size), count, size, key) for key in range(6000)]
+    _, seen = np.unique(draws, axis=0, return_counts=True)
+    assert len(seen) == math.comb(size, count) and chisquare(seen).pvalue > 0.001
