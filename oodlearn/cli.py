@@ -165,7 +165,7 @@ def _run(options: argparse.Namespace) -> Any:
     task = ood.Task.from_table(frame, *roles, options.loss and list(dict.fromkeys(options.loss)))
     classifies = task.classes is not None
     if not options.loss and task.classes is not None and len(task.classes) == 2:
-        task = ood.Task.from_table(frame, *roles, ["zero_one", "auc"])
+        task.supply.losses = ood.losses.as_losses(["zero_one", "auc"])
     usual = "logistic" if classifies else "ridge"
     learners = {
         name: _learner(name, classifies) for name in options.learner or [usual, ADAPTIVE + usual]

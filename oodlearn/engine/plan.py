@@ -73,23 +73,15 @@ def check_suits(task: Task, name: str, learner: Any) -> None:
 def lay_out(
     tasks: dict[str, Task], learners: list[str], m: Any, n: Any, runs: Runs, balanced: bool
 ) -> dict[str, Record]:
-    given = [None if sizes is None else _sizes(sizes, name) for sizes, name in ((m, "m"), (n, "n"))]
+    m, n = (None if sizes is None else _sizes(sizes, name) for sizes, name in ((m, "m"), (n, "n")))
     plans, risks = {}, 0
     for name, task in tasks.items():
         try:
-            task.check_sizes(0, 0, balanced)
-            own_m, own_n = (
-                _sizes(task.default_grid(balanced)[axis], "") if sizes is None else sizes
-                for axis, sizes in enumerate(given)
-            )
-            task.check_sizes(int(own_m[-1]), int(own_n[-1]), balanced)
+            own_m, own_n = _grid(task, m, n, balanced)
         except ValueError as error:
             raise ValueError(f"Task {name!r}: {error}" if len(tasks) > 1 else str(error)) from None
         units = task.supply.units
-        own_m, own_runs = (
-            np.union1d([0], own_m),
-            Runs(runs.trials, runs.resamples * bool(units), units),
-        )
+        own_runs = Runs(runs.trials, runs.resamples * bool(units), units)
         plans[name] = _facts(task), learners, own_m, own_n, own_runs
         risks += len(learners) * len(task.losses) * len(own_m) * len(own_n) * len(own_runs)
     if risks > MOST_RISKS:
@@ -98,6 +90,16 @@ def lay_out(
             "Use fewer trials, sizes or learners."
         )
     return {name: Record.empty(*plan) for name, plan in plans.items()}
+
+
+def _grid(task: Task, m: Array | None, n: Array | None, balanced: bool) -> tuple[Array, Array]:
+    """The sizes that were given, or else the task's own, with m = 0."""
+    task.check_sizes(0, 0, balanced)
+    if m is None or n is None:
+        usual_m, usual_n = map(np.unique, task.default_grid(balanced))
+        m, n = usual_m if m is None else m, usual_n if n is None else n
+    task.check_sizes(int(m[-1]), int(n[-1]), balanced)
+    return np.union1d([0], m), n
 
 
 def _sizes(sizes: Any, name: str) -> Array:

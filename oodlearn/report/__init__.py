@@ -3,6 +3,7 @@
 import base64
 import io
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -70,30 +71,23 @@ def _figures(
     pairs = [tuple(record.facts.domains) for record in results.records.values()]
     common_n = len(cells) and set.intersection(*cells.groupby("task").n.agg(set))
     if 1 < len(pairs) == len(set(pairs)) and all(len(pair) == 2 for pair in pairs) and common_n:
-        yield (
-            "",
-            "transfer_matrix",
-            _images(plots.transfer_matrix, results, panels.drop(columns="task")),
-        )
+        images = _images(plots.transfer_matrix, results, panels.drop(columns="task"))
+        yield "", "transfer_matrix", images
     kinds = ["efficiency"] * (len(panels) <= MOST_WITH_A_FIGURE)
     kinds += ["risk", "weak"] * (len(panels) <= MOST_WITH_EVERY_FIGURE)
     for task, own in panels.groupby("task", sort=False):
+        alone = replace(results, records={task: results.records[task]})  # Less to estimate.
         for kind in kinds:
-            yield task, kind, _images(getattr(plots, kind), results, own)
+            yield task, kind, _images(getattr(plots, kind), alone, own)
 
 
 def _images(plot: Any, results: Results, panels: pd.DataFrame) -> list[tuple[str, str]]:
     from matplotlib import rc_context
 
-    images = []
-    for only in (
-        panels.drop_duplicates()
-        .sort_values("loss", kind="stable", ascending=False)
-        .to_dict("records")
-    ):
+    images, panels = [], panels.drop_duplicates()
+    for only in panels.sort_values("loss", kind="stable", ascending=False).to_dict("records"):
+        image = io.BytesIO()
         with rc_context({"svg.fonttype": "none", "svg.hashsalt": "oodlearn"}):
-            plot(results, **only).savefig(
-                image := io.BytesIO(), format="svg", metadata={"Date": None}
-            )
+            plot(results, **only).savefig(image, format="svg", metadata={"Date": None})
         images.append((", ".join(only.values()), base64.b64encode(image.getvalue()).decode()))
     return images

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from oodlearn.arguments import listing, whole
-from oodlearn.tasks.cells import spelling
-from oodlearn.tasks.frames import as_frame, find, read_domains
+from oodlearn.tasks.cells import read_names, spelling
+from oodlearn.tasks.frames import as_frame, find
 from oodlearn.tasks.task import Task
 
 MOST_PAIRS = 2500
@@ -20,7 +20,8 @@ def pairs(
     those of `Task.from_table`.
     """
     frame = as_frame(table, label, domain)
-    present = sorted(read_domains(frame, domain).dropna().unique().tolist(), key=spelling)
+    domains = read_names(frame[find(domain, list(frame.columns), "column")])
+    present = sorted(domains.dropna().unique().tolist(), key=spelling)
 
     def chosen(wanted: Any) -> list[Any]:
         listed = wanted if isinstance(wanted, list | tuple) else [wanted]

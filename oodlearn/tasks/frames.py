@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -94,10 +94,6 @@ def find(wanted: Any, among: Sequence[Any], what: str) -> Any:
     return close[0]
 
 
-def read_domains(frame: pd.DataFrame, domain: Any) -> pd.Series:
-    return read_names(frame[find(domain, list(frame.columns), "column")])
-
-
 def table_from_frame(
     table: Any,
     label: Any,
@@ -110,52 +106,57 @@ def table_from_frame(
     encode: bool,
 ) -> Table:
     frame = as_frame(table, label, domain)
-    names, frame_is_text = list(frame.columns), frame.attrs.get("cells") == "text"
+    names = list(frame.columns)
     roles = [find(name, names, "column") for name in (label, domain, groups) if name is not None]
-    label, domain = roles[:2]
     columns = _feature_names(features, names, roles)
-    mark = decimal_mark(frame[name] for name in [label, *columns])
+    mark = decimal_mark(frame[name] for name in [roles[0], *columns])
+    rows = _choose_rows(frame[roles[0]], frame[roles[1]], target, source, mark)
 
-    domains = read_domains(frame, domain)
+    X, notes = frame[columns][rows.wanted], rows.notes
+    if encode:
+        X, left_out = encode_features(X, rows.domain < 0, mark, chosen=features is not None)
+        notes += left_out
+    elif frame.attrs.get("cells") == "text":
+        X = X.apply(read_column, mark=mark)
+    units = None if groups is None else _number_groups(frame[roles[2]][rows.wanted])
+    supply = Table(X, rows.labels, rows.domain, units, loss, notes, rows.sides)
+    classes = "" if supply.classes is None else f" ({listing(supply.classes, 10)})"
+    sides = f"Target {listing(rows.sides[:1])}; source {listing(rows.sides[1:])}"
+    supply.notes.insert(0, f"{sides}; label {roles[0]!r}{classes}.")
+    return supply
+
+
+class _ChosenRows(NamedTuple):
+    wanted: Array  # A mask of the frame's rows.
+    labels: Array
+    domain: Array
+    sides: list[Any]  # The target's name, then the sources'.
+    notes: list[str]
+
+
+def _choose_rows(
+    raw_labels: pd.Series, raw_domains: pd.Series, target: Any, source: Any, mark: str | None
+) -> _ChosenRows:
+    """The rows of the target and the sources that have a label."""
+    domains = read_names(raw_domains)
     # A line of notes under the table may look like a domain, but has no label.
-    unlabelled = frame[label].isna() & domains.notna()
+    unlabelled = raw_labels.isna() & domains.notna()
     number, sides = _number_domains(domains.mask(unlabelled), target, source)
     wanted = ~np.isnan(number)
-    labels = read_label(frame[label][wanted], mark)
-    notes = [
-        f"{count:,} row(s) with no {what} were left out."
-        for what, count in (
-            ("domain", domains.isna().sum()),
-            (
-                "label",
-                labels.isna().sum() + (unlabelled & (domains.isin(sides) | (source is None))).sum(),
-            ),
-        )
-        if count
-    ]
-    notes += merged_spellings(frame[domain], domains) + merged_spellings(
-        frame[label][wanted], labels
-    )
-    wanted[wanted] = labels.notna().to_numpy()
-    frame, labels, number = frame[wanted], labels.dropna(), number[wanted].astype(np.int64)
-    for side in set(range(len(sides))) - set((np.unique(number) - TARGET).tolist()):
-        raise ValueError(f"No row of the domain {sides[side]!r} has a label in {label!r}.")
-    if labels.dtype.kind == "f" and np.isinf(labels).any():
-        raise ValueError(f"Column {label!r} is infinite in row {np.isinf(labels).idxmax()}.")
+    labels = read_label(raw_labels[wanted], mark)
 
-    X = frame[columns]
-    if encode:
-        X, left_out = encode_features(X, number < 0, mark, chosen=features is not None)
-        notes += left_out
-    elif frame_is_text:
-        X = X.apply(read_column, mark=mark)
-    units = None if groups is None else _number_groups(frame[roles[2]])
-    supply = Table(X, as_labels(labels), number, units, loss, notes, sides)
-    classes = "" if supply.classes is None else f" ({listing(supply.classes, 10)})"
-    notes.insert(
-        0, f"Target {listing(sides[:1])}; source {listing(sides[1:])}; label {label!r}{classes}."
-    )
-    return supply
+    unlabelled &= domains.isin(sides) | (source is None)
+    lacking = {"domain": domains.isna().sum(), "label": labels.isna().sum() + unlabelled.sum()}
+    notes = [f"{n:,} row(s) with no {what} were left out." for what, n in lacking.items() if n]
+    notes += merged_spellings(raw_domains, domains) + merged_spellings(raw_labels[wanted], labels)
+
+    wanted[wanted] = labels.notna().to_numpy()
+    labels, number, name = labels.dropna(), number[wanted].astype(np.int64), raw_labels.name
+    for side in np.flatnonzero(np.bincount(number - TARGET, minlength=len(sides)) == 0):
+        raise ValueError(f"No row of the domain {sides[side]!r} has a label in {name!r}.")
+    if labels.dtype.kind == "f" and np.isinf(labels).any():
+        raise ValueError(f"Column {name!r} is infinite in row {np.isinf(labels).idxmax()}.")
+    return _ChosenRows(wanted, as_labels(labels), number, sides, notes)
 
 
 def _feature_names(features: Sequence[Any] | None, names: list[Any], roles: list[Any]) -> list[Any]:
