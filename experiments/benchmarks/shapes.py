@@ -12,14 +12,13 @@ import numpy as np
 import pandas as pd
 from models import plain_pairs, wrapped_pairs
 from sklearn.base import clone, is_classifier
-from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import get_tags
 from timing import halves, header, row, side_by_side, swept
 
 import oodlearn as ood
-from oodlearn.learners import ConvNetClassifier, LinearERM, Standardized, StructuralRiskMinimizer
+from oodlearn.learners import LinearERM, Standardized, StructuralRiskMinimizer
 from oodlearn.records import Runs
 from oodlearn.transfer.base import Transfer
 
@@ -100,26 +99,12 @@ def measure(shape, ours, theirs=None):
     return f"{peer[0] / own:.3g}" if peer else f"{own * 1e3:.0f} ms"
 
 
-def images():
-    """The nearest model in scikit-learn has as many hidden units, and the same schedule."""
-    ours = ConvNetClassifier()
-    shared = ["batch_size", "learning_rate_init", "max_iter", "tol", "n_iter_no_change"]
-    theirs = MLPClassifier((256,), **{name: getattr(ours, name) for name in shared})
-    own, peer = seconds_a_run(ood.tasks.rotated_digits(), [ours, theirs], m=[30, 100, 300])
-    print(f"\nConvNetClassifier: {own * 1e3:.0f} ms a trial, {peer / own:.3g} times faster")
-
-
 def main(*wanted):
-    def chosen(title):
-        return not wanted or any(part in title for part in wanted)
-
     alone = {title: [learner] for title, learner in WITHOUT_A_PEER.items()}
     header("Learner", *SHAPES)
     for title, learners in (plain_pairs() | wrapped_pairs() | alone).items():
-        if chosen(title):
+        if not wanted or any(part in title for part in wanted):
             row(title, *(measure(shape, *learners) for shape in SHAPES))
-    if chosen("ConvNetClassifier"):
-        images()
 
 
 if __name__ == "__main__":

@@ -5,8 +5,6 @@ import numpy as np
 from oodlearn.compiled import kernel
 from oodlearn.samples import Array
 
-STRIP = 2000  # Rows that are copied at a time.
-
 
 @kernel
 def inner(a: Array, b: Array) -> float:
@@ -23,24 +21,18 @@ def add_scaled(total: Array, factor: float, values: Array) -> None:
 
 
 @kernel
+def add_diagonal(A: Array, values: Array) -> None:
+    for i in range(len(values)):
+        A[i, i] += values[i]
+
+
+@kernel
 def transpose_into(Z: Array, X: Array) -> None:
     """Write Xᵀ over the first rows of Z, in strips that stay in the cache."""
     for first in range(0, len(X), 32):
         for a in range(X.shape[1]):
             for i in range(np.uint64(first), np.uint64(min(first + 32, len(X)))):
                 Z[a, i] = X[i, a]
-
-
-@kernel
-def centred_columns(X: Array, centre: Array, last: float) -> Array:
-    """(X − centre)ᵀ, above a row that is all `last`: the column of an intercept."""
-    Z = np.empty((len(centre) + 1, len(X)))
-    transpose_into(Z, X)
-    for a in range(len(centre)):
-        for i in range(len(X)):
-            Z[a, i] -= centre[a]
-    Z[-1] = last
-    return Z
 
 
 @kernel
@@ -55,19 +47,6 @@ def gram(Z: Array) -> Array:
             for b in range(first + a + 1):
                 product[first + a, b] = product[b, first + a] = strip[a, b]
     return product
-
-
-@kernel
-def add_weighted_gram(total: Array, Z: Array, weights: Array) -> None:
-    """Add Z diag(weights) Zᵀ to `total`."""
-    for first in range(0, len(weights), STRIP):
-        root = np.sqrt(weights[first : first + STRIP])
-        scaled = np.empty((len(Z), len(root)))
-        for a in range(len(Z)):
-            column = Z[a, first:]
-            for i in range(len(root)):
-                scaled[a, i] = column[i] * root[i]
-        add_scaled(total.reshape(-1), 1.0, gram(scaled).reshape(-1))
 
 
 @kernel

@@ -1,8 +1,8 @@
 """The objective of `LinearERM`, and Newton's method for it.
 
 Each corner |r| is rounded to √(r² + width²), and the width shrinks to almost nothing. The unknowns
-are W (outputs × columns), flat, and then the level above which a loss is in the tail. Z is
-columns × rows; Y and the raw outputs are outputs × rows.
+are W (outputs × columns), flat, and then the level above which a loss is in the tail. Y and the
+raw outputs are outputs × rows.
 """
 
 from typing import NamedTuple
@@ -10,20 +10,22 @@ from typing import NamedTuple
 import numpy as np
 
 from oodlearn.compiled import kernel
-from oodlearn.compiled.exponential import softmax
-from oodlearn.compiled.linalg import (
-    STRIP,
-    add_scaled,
-    add_weighted_gram,
-    factorise,
-    inner,
-    substitute,
+from oodlearn.compiled.design import (
+    Design,
+    add_pulled_back,
+    apply,
+    strip,
+    strip_starts,
+    weighted_gram,
 )
+from oodlearn.compiled.exponential import softmax
+from oodlearn.compiled.linalg import add_diagonal, add_scaled, factorise, gram, inner, substitute
 from oodlearn.samples import Array
 
 LOSSES = ("squared", "absolute", "hinge", "cross_entropy", "brier")
 SQUARED, ABSOLUTE, HINGE, CROSS_ENTROPY, BRIER = range(5)
 NARROWEST, SHORTEST, MOST_STEPS = 1e-8, 1e-12, 500
+BLOCK = 2000  # Rows whose products with every output are held at a time.
 
 
 class Terms(NamedTuple):
@@ -69,7 +71,8 @@ def _cross_entropy(raw: Array, Y: Array) -> tuple[Array, Array]:
             top, likeliest = max(top, raw[k, i]), max(likeliest, P[k, i])
             own += Y[k, i] * raw[k, i]
         losses[i] = top - own - np.log(likeliest)
-    return losses, P - Y
+    P -= Y
+    return losses, P
 
 
 @kernel
@@ -95,9 +98,10 @@ def risk(raw: Array, level: float, Y: Array, shares: Array, terms: Terms, width:
         losses, slopes = _cross_entropy(raw, Y)
     else:
         losses, slopes = _by_distance(raw, Y, terms.loss, width)
-    mean, emphasis = inner(shares, losses), shares.copy()
+    averse = terms.variance > 0 or terms.extreme > 0
+    mean, emphasis = inner(shares, losses), shares.copy() if averse else shares
     value, to_level = mean + terms.extreme * level, terms.extreme
-    for i in range(len(losses) if terms.variance or terms.extreme else 0):
+    for i in range(len(losses) if averse else 0):
         value += terms.variance * shares[i] * (losses[i] - mean) ** 2
         excess, stake = losses[i] - level, terms.extreme * shares[i] / terms.tail
         size = np.sqrt(excess * excess + width * width)
@@ -140,51 +144,67 @@ def _foresee(guesses: Array, corners: Array, moves: Array, bends: Array, width: 
 
 
 @kernel
-def _add_across(H: Array, Z: Array, V: Array, last: float, weights: Array, factor: float) -> None:
+def _add_across(
+    H: Array, design: Design, V: Array, last: float, weights: Array, factor: float
+) -> None:
     """Add factor·Σ weightᵢ·gᵢgᵢᵀ, where gᵢ is vᵢ ⊗ zᵢ followed by `last`."""
-    total = np.zeros(H.shape)
-    for first in range(0, len(weights), STRIP):
-        own = weights[first : first + STRIP]
-        G = np.full((len(H), len(own)), last)
-        for j in range(len(H) - 1):
-            v, z = V[j // len(Z), first:], Z[j % len(Z), first:]
-            for i in range(len(own)):
-                G[j, i] = v[i] * z[i]
-        add_weighted_gram(total, G, own)
-    add_scaled(H.reshape(-1), factor, total.reshape(-1))
+    for start in strip_starts(design):
+        Z = strip(design, start)
+        for first in range(0, Z.shape[1], BLOCK):
+            root = np.sqrt(weights[start + first : start + min(first + BLOCK, Z.shape[1])])
+            G = np.empty((len(H), len(root)))
+            for j in range(len(H) - 1):
+                v, z = V[j // len(Z), start + first :], Z[j % len(Z), first:]
+                for i in range(len(root)):
+                    G[j, i] = v[i] * z[i] * root[i]
+            G[-1] = last * root
+            add_scaled(H.reshape(-1), factor, gram(G).reshape(-1))
 
 
 @kernel
-def _hessian_of_losses(Z: Array, Y: Array, now: Risk, bends: Array, loss: int) -> Array:
-    (outputs, rows), columns, size = Y.shape, len(Z), len(Y) * len(Z) + 1
-    H, curvature, emphasis = np.zeros((size, size)), np.empty(rows), np.maximum(now.emphasis, 0.0)
-    for k in range(outputs):
-        for i in range(rows):
-            if loss == CROSS_ENTROPY:
-                p = now.slopes[k, i] + Y[k, i]
-                bend = p * (1 - p) if outputs == 1 else p
-            else:
-                bend = 2.0 if loss == SQUARED else bends[k * rows + i] / (1 + (loss == HINGE))
-            curvature[i] = emphasis[i] * bend
-        block = np.zeros((columns, columns))
-        add_weighted_gram(block, Z, curvature)
-        for a in range(columns):
-            block[a, a] *= 1 + 1e-13  # Above the rounding of what is taken away below.
-            add_scaled(H[k * columns + a, k * columns : (k + 1) * columns], 1.0, block[a])
-    if loss == CROSS_ENTROPY and outputs > 1:
-        _add_across(H, Z, now.slopes + Y, 0.0, emphasis, -1.0)
-    return H
+def _fill_for_softmax(H: Array, design: Design, P: Array, emphasis: Array) -> None:
+    """Probabilities sum to 1, so a class's own block is minus the sum of its others."""
+    _add_across(H, design, P, 0.0, emphasis, -1.0)
+    columns = len(design.first_strip)
+    for j in range(len(H) - 1):
+        own = j - j % columns
+        for b in range(columns):
+            H[j, own + b] = 0.0
+            H[j, own + b] = -H[j, b:-1:columns].sum()
+        H[j, j] *= 1 + 1e-13  # No loss changes if every output rises alike.
 
 
 @kernel
-def _hessian(Z: Array, Y: Array, shares: Array, terms: Terms, now: Risk, bends: Array) -> Array:
+def _fill_by_output(H: Array, design: Design, curvature: Array) -> None:
+    for k in range(len(curvature)):
+        block = weighted_gram(design, curvature[k])
+        first = k * len(block)
+        for a in range(len(block)):
+            block[a, a] *= 1 + 1e-13  # Keeps a step finite where columns repeat.
+            add_scaled(H[first + a, first : first + len(block)], 1.0, block[a])
+
+
+@kernel
+def _hessian(
+    design: Design, Y: Array, shares: Array, terms: Terms, now: Risk, bends: Array
+) -> Array:
     """Of the risk, less any part that curves downward. `bends` are the losses', then the tail's."""
-    H = _hessian_of_losses(Z, Y, now, bends, terms.loss)
+    size, emphasis = len(Y) * len(design.first_strip) + 1, np.maximum(now.emphasis, 0.0)
+    H = np.zeros((size, size))
+    if terms.loss == SQUARED:
+        _fill_by_output(H, design, 2 * emphasis.reshape(1, -1))
+    elif terms.loss != CROSS_ENTROPY:
+        half = 0.5 if terms.loss == HINGE else 1.0
+        _fill_by_output(H, design, half * bends[: Y.size].reshape(Y.shape) * emphasis)
+    elif len(Y) == 1:
+        _fill_by_output(H, design, (now.slopes + Y) * (1 - Y - now.slopes) * emphasis)
+    else:
+        _fill_for_softmax(H, design, now.slopes + Y, emphasis)
     if terms.variance:
-        _add_across(H, Z, now.slopes, 0.0, shares, 2 * terms.variance)
+        _add_across(H, design, now.slopes, 0.0, shares, 2 * terms.variance)
     if terms.extreme:
         stakes = bends[-len(shares) :] * shares
-        _add_across(H, Z, now.slopes, -1.0, stakes, terms.extreme / terms.tail / 2)
+        _add_across(H, design, now.slopes, -1.0, stakes, terms.extreme / terms.tail / 2)
     return H
 
 
@@ -197,51 +217,47 @@ def _corners(x: Array, misses: Array, losses: Array, terms: Terms) -> Array:
 
 
 @kernel
-def _times(A: Array, B: Array) -> Array:
-    return np.dot(A, B) if len(A) > 1 else np.dot(A[0], B).reshape(1, -1)
-
-
-@kernel
 def _solve(H: Array, diagonal: Array, gradient: Array) -> Array:
     full, step = H.copy(), gradient.copy()
-    for j in range(len(diagonal)):
-        full[j, j] += diagonal[j]
+    add_diagonal(full, diagonal)
     substitute(*factorise(full, 1e-14), step)
     return step
 
 
 @kernel
-def newton(Z: Array, Y: Array, shares: Array, terms: Terms, l1: Array, l2: Array) -> Array:
+def newton(design: Design, Y: Array, shares: Array, terms: Terms, l1: Array, l2: Array) -> Array:
     """The optimum, for any loss but Brier's. `l1` and `l2` penalise each entry of W."""
     x, raw, width, size = np.zeros(len(l1) + 1), np.zeros(Y.shape), 1.0, len(l1)
     now, H = risk(raw, 0.0, Y, shares, terms, width), np.empty((0, 0))
     guesses = np.zeros_like(_corners(x, raw, now.losses, terms))
     for steps in range(MOST_STEPS):
         before, gradient = _penalty(x, l1, l2, width)
-        add_scaled(gradient[:-1], 1.0, _times(now.slopes * now.emphasis, Z.T).reshape(-1))
+        add_pulled_back(gradient[:-1], now.slopes * now.emphasis, design)
         before, gradient[-1] = before + now.value, now.to_level
         corners = _corners(x, raw - Y, now.losses, terms)
         bends = _bends(corners, guesses, width)
         if not steps or terms.loss != SQUARED or terms.variance or terms.extreme:
-            H = _hessian(Z, Y, shares, terms, now, bends[size:])
+            H = _hessian(design, Y, shares, terms, now, bends[size:])
         step = _solve(H, l1 * bends[:size] + 2 * l2, gradient)
-        move, promise = _times(step[:-1].reshape(len(Y), -1), Z), inner(gradient, step)
+        move, promise = apply(step[:-1].reshape(len(Y), -1), design), inner(gradient, step)
         falls = (now.slopes * move).sum(axis=0) if terms.extreme else now.losses
         _foresee(guesses, corners, _corners(step, move, falls, terms), bends, width)
 
         length = 1.0
-        while length > SHORTEST:
+        while True:
             tried, tried_raw = x - length * step, raw - length * move
-            then = risk(tried_raw, tried[-1], Y, shares, terms, width)
-            after = then.value + _penalty(tried, l1, l2, width)[0]
+            now = risk(tried_raw, tried[-1], Y, shares, terms, width)
+            after = now.value + _penalty(tried, l1, l2, width)[0]
             if after <= before * (1 + 1e-15) - 1e-4 * length * promise:
-                x, raw, now = tried, tried_raw, then
+                x, raw = tried, tried_raw
                 break
-            length /= 3
+            if (length := length / 3) <= SHORTEST:
+                break
         enough = (width if width > NARROWEST else 1e-12) * (before + 1e-10) / 10
         if length <= SHORTEST or promise < enough:
             if width <= NARROWEST:
                 break
-            width = max(width / 10, NARROWEST)
+            # Where the objective is not convex, small steps keep to a better optimum.
+            width = max(width / (3 if terms.variance else 40), NARROWEST)
             now = risk(raw, x[-1], Y, shares, terms, width)
     return x

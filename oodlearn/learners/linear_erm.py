@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from oodlearn.arguments import FLAG, NON_NEGATIVE, SHARE, one_of
-from oodlearn.compiled.linalg import centred_columns
+from oodlearn.compiled.design import Design, add_pulled_back, apply, design_of
 from oodlearn.learners.erm_objective import ABSOLUTE, BRIER, HINGE, LOSSES, Terms, newton, risk
 from oodlearn.learners.least_squares import Ridge
 from oodlearn.learners.linear import (
@@ -96,8 +96,7 @@ class LinearERM(LinearLearner):
         scaler, Y, shares = Scaler.of(rows), indicators(rows), rows.weights / rows.weights.sum()
         if not self.fit_intercept:
             scaler = Scaler(0 * scaler.mean, 1 / np.hypot(1 / scaler.unit, scaler.mean))
-        Z = centred_columns(rows.X, scaler.mean, float(self.fit_intercept))
-        Z[:-1] *= scaler.unit[:, None]
+        design = design_of(rows.X, scaler.mean, scaler.unit, float(self.fit_intercept))
         origin, spread = 0.0, 1.0
         if not rows.n_classes:
             origin = shares @ rows.y * self.fit_intercept
@@ -106,10 +105,10 @@ class LinearERM(LinearLearner):
         unit, loss_unit = scaler.unit * spread, spread ** (2 if self.loss == "squared" else 1)
         variance, power = float(self.variance * loss_unit), 1 if self.penalty == "l1" else 2
         terms = Terms(LOSSES.index(self.loss), variance, float(self.extreme), float(self.tail))
-        strengths = np.zeros((2, len(Y), len(Z)))
+        strengths = np.zeros((2, len(Y), len(unit) + 1))
         strengths[power - 1, :, :-1] = self._strength / loss_unit * unit**power
 
-        W = _minimise(Z, Y, shares, terms, *strengths)
+        W = _minimise(design, Y, shares, terms, *strengths)
         coef = W[:, :-1] * unit
         if self.penalty == "l1":
             coef[np.abs(W[:, :-1]) < NEGLIGIBLE] = 0
@@ -117,16 +116,16 @@ class LinearERM(LinearLearner):
         return rule(coef, W[:, -1] * spread + origin - coef @ scaler.mean, rows.n_classes > 0)
 
 
-def _minimise(Z: Array, Y: Array, shares: Array, terms: Terms, l1: Array, l2: Array) -> Array:
+def _minimise(design: Design, Y: Array, shares: Array, terms: Terms, l1: Array, l2: Array) -> Array:
     """W, for penalties of its shape."""
     if len(Y) > 1 and terms.loss == HINGE and not (terms.variance or terms.extreme):
         classes = zip(Y[:, None], l1[:, None], l2[:, None], strict=True)  # Each has its own rule.
-        return np.vstack([_minimise(Z, y, shares, terms, *own) for y, *own in classes])
+        return np.vstack([_minimise(design, y, shares, terms, *own) for y, *own in classes])
     method = newton if terms.loss != BRIER and l1.size <= MOST_UNKNOWNS else _search
-    return method(Z, Y, shares, terms, l1.ravel(), l2.ravel())[:-1].reshape(l1.shape)
+    return method(design, Y, shares, terms, l1.ravel(), l2.ravel())[:-1].reshape(l1.shape)
 
 
-def _search(Z: Array, Y: Array, shares: Array, terms: Terms, l1: Array, l2: Array) -> Array:
+def _search(design: Design, Y: Array, shares: Array, terms: Terms, l1: Array, l2: Array) -> Array:
     """What `newton` finds, by L-BFGS. Under L1, W is a positive part less a negative part."""
     from scipy.optimize import Bounds, minimize
 
@@ -137,8 +136,9 @@ def _search(Z: Array, Y: Array, shares: Array, terms: Terms, l1: Array, l2: Arra
 
     def objective(x: Array, width: float) -> tuple[float, Array]:
         W = joined(x)
-        now = risk(W.reshape(len(Y), -1) @ Z, x[-1], Y, shares, terms, width)
-        slopes = ((now.slopes * now.emphasis) @ Z.T).ravel() + 2 * l2 * W
+        now = risk(apply(W.reshape(len(Y), -1), design), x[-1], Y, shares, terms, width)
+        slopes = 2 * l2 * W
+        add_pulled_back(slopes, now.slopes * now.emphasis, design)
         value = now.value + l2 @ W**2 + (x[:-1].reshape(len(signs), -1) @ l1).sum()
         return value, np.append(signs[:, None] * slopes + l1, now.to_level)
 

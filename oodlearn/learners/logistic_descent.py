@@ -1,4 +1,7 @@
-"""The objective of `logistic_newton`, by averaged stochastic gradient descent."""
+"""The objective of `logistic_newton`, by averaged stochastic gradient descent.
+
+It reads one row at a time, so it centres each as it goes.
+"""
 
 import numpy as np
 

@@ -1,76 +1,35 @@
 """Minimise Σ wᵢ·cross-entropy(offsetᵢ + W zᵢ) + ½ Σ penalty·W² by Newton's method, in place.
 
-zᵢ is the row xᵢ less `centre`, with a last entry `one`. Z is columns × rows, Y and the scores are
-outputs × rows, and W is outputs × columns.
+zᵢ is a row of the `Design`. Y and the scores are outputs × rows, and W is outputs × columns.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 
 from oodlearn.compiled import kernel
-from oodlearn.compiled.exponential import softmax
-from oodlearn.compiled.linalg import (
-    add_scaled,
-    add_weighted_gram,
-    centred_columns,
-    factorise,
-    inner,
-    substitute,
+from oodlearn.compiled.design import (
+    Design,
+    add_pulled_back,
+    apply,
+    design_of,
+    strip,
+    strip_starts,
+    weighted_gram,
 )
+from oodlearn.compiled.exponential import softmax
+from oodlearn.compiled.linalg import add_diagonal, add_scaled, factorise, inner, substitute
 from oodlearn.samples import Array
 
 FEW_COLUMNS = 24  # Up to here a fresh Hessian costs less than iterating with a stale one.
-MOST_KEPT, STRIP_ENTRIES = 2**19, 2**15  # Entries of Z. A larger one is made strip by strip.
-
-
-class _Design(NamedTuple):
-    X: Array
-    centre: Array
-    one: float
-    first_strip: Array  # Of Z, and usually all of it.
 
 
 @kernel
-def _design(X: Array, centre: Array, one: float) -> _Design:
-    rows = len(X) if X.size <= MOST_KEPT else max(STRIP_ENTRIES // X.shape[1], 256)
-    return _Design(X, centre, one, centred_columns(X[:rows], centre, one))
-
-
-@kernel
-def _strip(design: _Design, first: int) -> Array:
-    X, centre, one, Z = design
-    return centred_columns(X[first : first + Z.shape[1]], centre, one) if first else Z
-
-
-@kernel
-def _scores(W: Array, design: _Design) -> Array:
-    scores = np.empty((len(W), len(design.X)))
-    for first in range(0, len(design.X), design.first_strip.shape[1]):
-        Z = _strip(design, first)
-        part = np.dot(W, Z) if len(W) > 1 else np.dot(W[0], Z).reshape(1, -1)
-        if part.size == scores.size:
-            return part
-        for k in range(len(W)):
-            for i in range(Z.shape[1]):
-                scores[k, first + i] = part[k, i]
-    return scores
-
-
-@kernel
-def _pull_back(R: Array, design: _Design, penalty: Array, W: Array) -> Array:
+def _pull_back(R: Array, design: Design, penalty: Array, W: Array) -> Array:
     """R Zᵀ + penalty·W, flat."""
     total = np.empty(W.size)
     for k in range(len(W)):
         for a in range(len(penalty)):
             total[k * len(penalty) + a] = penalty[a] * W[k, a]
-    for first in range(0, len(design.X), design.first_strip.shape[1]):
-        Z = _strip(design, first)
-        if len(R) == 1:
-            add_scaled(total, 1.0, np.dot(Z, R[0, first : first + Z.shape[1]]))
-        else:
-            part = np.ascontiguousarray(R[:, first : first + Z.shape[1]])
-            add_scaled(total, 1.0, np.dot(part, Z.T).reshape(-1))
+    add_pulled_back(total, R, design)
     return total
 
 
@@ -96,20 +55,18 @@ def _mean_curvature(P: Array, w: Array) -> Array:
 
 
 @kernel
-def _hessian(design: _Design, curvature: Array, penalty: Array) -> Array:
+def _hessian(design: Design, curvature: Array, penalty: Array) -> Array:
     """Exact for two classes; for more, one block that stands in for every class's."""
-    H = np.diag(penalty)
-    for first in range(0, len(design.X), design.first_strip.shape[1]):
-        Z = _strip(design, first)
-        add_weighted_gram(H, Z, curvature[first : first + Z.shape[1]])
+    H = weighted_gram(design, curvature)
+    add_diagonal(H, penalty)
     return H
 
 
 @kernel
-def _diagonal(design: _Design, curvature: Array, penalty: Array) -> Array:
+def _diagonal(design: Design, curvature: Array, penalty: Array) -> Array:
     diagonal = penalty + 1e-300
-    for first in range(0, len(design.X), design.first_strip.shape[1]):
-        Z, own = _strip(design, first), curvature[first:]
+    for first in strip_starts(design):
+        Z, own = strip(design, first), curvature[first:]
         for a in range(len(Z)):
             total = 0.0
             for i in range(Z.shape[1]):
@@ -132,8 +89,8 @@ def _precondition(values: Array, L: Array, pivots: Array, diagonal: Array) -> Ar
 
 
 @kernel
-def _hessian_times(V: Array, design: _Design, P: Array, w: Array, penalty: Array) -> Array:
-    moves, mean = _scores(V, design), np.zeros(len(w))
+def _hessian_times(V: Array, design: Design, P: Array, w: Array, penalty: Array) -> Array:
+    moves, mean = apply(V, design), np.zeros(len(w))
     for k in range(len(P)):
         for i in range(len(w)):
             mean[i] += P[k, i] * moves[k, i]
@@ -146,7 +103,7 @@ def _hessian_times(V: Array, design: _Design, P: Array, w: Array, penalty: Array
 @kernel
 def _conjugate_gradients(
     gradient: Array,
-    design: _Design,
+    design: Design,
     P: Array,
     w: Array,
     penalty: Array,
@@ -195,8 +152,8 @@ def newton(
     offset: Array,
 ) -> int:
     """Damped Newton steps, solved by conjugate gradients unless the Hessian is small."""
-    design, columns = _design(X, centre, one), len(penalty)
-    scores = _scores(W, design)
+    design, columns = design_of(X, centre, np.ones(len(centre)), one), len(penalty)
+    scores = apply(W, design)
     add_scaled(scores.reshape(-1), 1.0, offset.reshape(-1))
     P, R = _evaluate(scores, scores, 0.0, Y, w)
     L, pivots = np.empty((0, 0)), np.empty(0, np.int64)
@@ -218,7 +175,7 @@ def newton(
             )
             products += used
         promise = inner(gradient, step)
-        move = _scores(step.reshape(W.shape), design)
+        move = apply(step.reshape(W.shape), design)
         reach = _largest(move)
         pull, bend = 0.0, 0.0  # The penalty's slope and curvature along the step.
         for j, value in enumerate(W.reshape(-1)):

@@ -6,14 +6,8 @@ from typing import Any
 import numpy as np
 
 from oodlearn.compiled import kernel
-from oodlearn.compiled.linalg import (
-    add_weighted_gram,
-    centred_columns,
-    factorise,
-    inner,
-    substitute,
-    whiten,
-)
+from oodlearn.compiled.design import Design, add_pulled_back, apply, design_of, weighted_gram
+from oodlearn.compiled.linalg import add_diagonal, factorise, inner, substitute, whiten
 from oodlearn.hypotheses import Hypothesis, Transformed
 from oodlearn.learners import LogisticRegression, Ridge, Standardized
 from oodlearn.learners.linear import LinearRule
@@ -96,14 +90,13 @@ def _step_away(
     is_target: Array,
 ) -> Array:
     """One Newton step from the optimum to that without each group. `order` sorts the groups."""
-    size = len(X)
+    size, origin, unit = len(X), X[0], np.ones(X.shape[1])
     slopes, bends = np.empty(size), np.empty(size)
     for i in range(size):
         fit = 1 / (1 + np.exp(-raw[i])) if classifies else raw[i]
         slopes[i], bends[i] = w[i] * (fit - y[i]), w[i] * (fit * (1 - fit) if classifies else 1.0)
-    H = penalty * np.eye(X.shape[1] + 1)
-    H[-1, -1] = 0.0
-    add_weighted_gram(H, centred_columns(X, X[0], 1.0), bends)
+    H = weighted_gram(design_of(X, origin, unit, 1.0), bends)
+    add_diagonal(H, penalty * unit)
     L, pivots = factorise(H, 1e-14)
     outputs, first, wanted = np.zeros(size), 0, False
     for last in range(size):
@@ -112,8 +105,8 @@ def _step_away(
             continue
         if wanted:
             rows = order[first : last + 1]
-            Z = centred_columns(X[rows], X[0], 1.0)
-            moves = _moves_without(Z, slopes[rows], bends[rows], H, L, pivots)
+            own = design_of(X[rows], origin, unit, 1.0)
+            moves = _moves_without(own, slopes[rows], bends[rows], H, L, pivots)
             for i, row in enumerate(rows):
                 moved = raw[row] + moves[i]
                 outputs[row] = 1 / (1 + np.exp((1 - 2 * y[row]) * moved)) if classifies else moved
@@ -123,14 +116,14 @@ def _step_away(
 
 @kernel
 def _moves_without(
-    Z: Array, slopes: Array, bends: Array, H: Array, L: Array, pivots: Array
+    own: Design, slopes: Array, bends: Array, H: Array, L: Array, pivots: Array
 ) -> Array:
     """How far the scores of one group's rows move when it is left out. H = L Lᵀ includes it."""
     if len(slopes) == 1:  # Sherman and Morrison's formula saves a factorisation.
-        white = whiten(L, pivots, Z.reshape(-1))
+        white = whiten(L, pivots, own.first_strip.reshape(-1))
         reach = inner(white, white)
         return slopes * (reach / max(1 - bends[0] * reach, 1e-12))
-    own, step = np.zeros(H.shape), np.dot(Z, slopes)
-    add_weighted_gram(own, Z, bends)
-    substitute(*factorise(H - own, 1e-14), step)
-    return np.dot(step, Z)
+    step = np.zeros((1, len(H)))
+    add_pulled_back(step[0], slopes.reshape(1, -1), own)
+    substitute(*factorise(H - weighted_gram(own, bends), 1e-14), step[0])
+    return apply(step, own)[0]

@@ -123,6 +123,14 @@ def test_no_nearby_rule_has_a_lower_objective(most_unknowns, loss, seed, penalty
     assert objective(model, X, y, weight, found) <= nearby + 1e-5
 
 
+@pytest.mark.parametrize("options", [{"penalty": "l1"}, {"extreme": 0.5}])
+def test_many_rows_give_the_rule_of_their_weights(options):
+    rng, model = np.random.default_rng(0), LinearERM("cross_entropy", **options)
+    X, y = rng.normal(size=(301, 30)) + 5, rng.integers(3, size=301)
+    many = model.fit(np.tile(X, (60, 1)), np.tile(y, 60)).coef_
+    assert many == pytest.approx(model.fit(X, y).coef_, abs=1e-5)
+
+
 def test_the_brier_objective_has_the_lower_brier_score():
     X, y = load_wine(return_X_y=True)
     brier, other = (
