@@ -1,4 +1,4 @@
-"""The design matrix Z of a linear rule, as columns × rows. A large one is made strip by strip.
+"""The design matrix Z of a linear rule, as columns × rows. A large one is never held whole.
 
 Its columns are the features less `centre`, times `unit`, and last the intercept's, all `one`.
 """
@@ -11,7 +11,8 @@ from oodlearn.compiled import kernel
 from oodlearn.compiled.linalg import add_scaled, gram, transpose_into
 from oodlearn.samples import Array
 
-MOST_KEPT, STRIP_ENTRIES = 2**19, 2**15
+MOST_ROWS, MOST_ENTRIES = 10_000, 2**19  # Of one that is held whole.
+STRIP = 250  # Rows of a larger one that are made at a time.
 
 
 class Design(NamedTuple):
@@ -23,7 +24,7 @@ class Design(NamedTuple):
 
 
 @kernel
-def columns_of(X: Array, centre: Array, unit: Array, one: float) -> Array:
+def _columns(X: Array, centre: Array, unit: Array, one: float) -> Array:
     Z = np.empty((len(centre) + 1, len(X)))
     transpose_into(Z, X)
     for a in range(len(centre)):
@@ -35,8 +36,8 @@ def columns_of(X: Array, centre: Array, unit: Array, one: float) -> Array:
 
 @kernel
 def design_of(X: Array, centre: Array, unit: Array, one: float) -> Design:
-    rows = len(X) if X.size <= MOST_KEPT else max(STRIP_ENTRIES // X.shape[1], 256)
-    return Design(X, centre, unit, one, columns_of(X[:rows], centre, unit, one))
+    rows = len(X) if len(X) <= MOST_ROWS and X.size <= MOST_ENTRIES else STRIP
+    return Design(X, centre, unit, one, _columns(X[:rows], centre, unit, one))
 
 
 @kernel
@@ -47,46 +48,67 @@ def strip_starts(design: Design) -> range:
 @kernel
 def strip(design: Design, first: int) -> Array:
     X, centre, unit, one, Z = design
-    return columns_of(X[first : first + Z.shape[1]], centre, unit, one) if first else Z
+    return _columns(X[first : first + Z.shape[1]], centre, unit, one) if first else Z
 
 
 @kernel
 def apply(W: Array, design: Design) -> Array:
     """W Z."""
-    scores = np.empty((len(W), len(design.X)))
-    for first in strip_starts(design):
-        Z = strip(design, first)
-        part = np.dot(W, Z) if len(W) > 1 else np.dot(W[0], Z).reshape(1, -1)
-        if part.size == scores.size:
-            return part
+    X, centre, unit, one, Z = design
+    if Z.shape[1] == len(X):
+        return np.dot(W, Z) if len(W) > 1 else np.dot(W[0], Z).reshape(1, -1)
+    scores, slopes = np.empty((len(W), len(X))), W[:, :-1] * unit
+    for i in range(len(X)):
         for k in range(len(W)):
-            for i in range(Z.shape[1]):
-                scores[k, first + i] = part[k, i]
+            score = W[k, -1] * one
+            for a in range(len(centre)):
+                score += slopes[k, a] * (X[i, a] - centre[a])
+            scores[k, i] = score
     return scores
 
 
 @kernel
-def add_pulled_back(total: Array, R: Array, design: Design) -> None:
-    """Add R Zᵀ to the flat `total`."""
-    for first in strip_starts(design):
-        Z = strip(design, first)
-        if len(R) == 1:
-            add_scaled(total, 1.0, np.dot(Z, R[0, first : first + Z.shape[1]]))
-        else:
-            part = np.ascontiguousarray(R[:, first : first + Z.shape[1]])
-            add_scaled(total, 1.0, np.dot(part, Z.T).reshape(-1))
+def pull_back(R: Array, design: Design) -> Array:
+    """R Zᵀ, flat."""
+    X, centre, unit, one, Z = design
+    if Z.shape[1] == len(X):
+        return np.dot(R, Z.T).reshape(-1) if len(R) > 1 else np.dot(Z, R[0])
+    total = np.zeros((len(R), len(Z)))
+    for i in range(len(X)):
+        for k in range(len(R)):
+            factor = R[k, i]
+            for a in range(len(centre)):
+                total[k, a] += factor * (X[i, a] - centre[a])
+            total[k, -1] += factor
+    for k in range(len(R)):
+        for a in range(len(Z)):
+            total[k, a] *= unit[a] if a < len(unit) else one
+    return total.reshape(-1)
 
 
 @kernel
-def weighted_gram(design: Design, weights: Array) -> Array:
-    """Z diag(weights) Zᵀ."""
-    columns = len(design.first_strip)
+def weighted_gram(design: Design, weights: Array, every: int) -> Array:
+    """Z diag(weights) Zᵀ. With `every` above 1 it is estimated, from one strip in so many."""
+    columns, rows = design.first_strip.shape
     total = np.zeros((columns, columns))
-    for first in strip_starts(design):
+    for first in range(0, len(design.X), rows * every):
         Z = strip(design, first)
-        scaled, root = np.empty(Z.shape), np.sqrt(weights[first : first + Z.shape[1]])
+        scaled, root = np.empty(Z.shape), np.sqrt(weights[first : first + rows])
         for a in range(columns):
             for i in range(len(root)):
                 scaled[a, i] = Z[a, i] * root[i]
-        add_scaled(total.reshape(-1), 1.0, gram(scaled).reshape(-1))
+        add_scaled(total.reshape(-1), float(every), gram(scaled).reshape(-1))
+    return total
+
+
+@kernel
+def weighted_squares(design: Design, weights: Array) -> Array:
+    """The diagonal of `weighted_gram`."""
+    X, centre, unit, one, Z = design
+    total = np.zeros(len(Z))
+    for i in range(len(X)):
+        weight = weights[i]
+        for a in range(len(centre)):
+            total[a] += weight * ((X[i, a] - centre[a]) * unit[a]) ** 2
+        total[-1] += weight * one
     return total

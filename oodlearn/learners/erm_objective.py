@@ -12,8 +12,8 @@ import numpy as np
 from oodlearn.compiled import kernel
 from oodlearn.compiled.design import (
     Design,
-    add_pulled_back,
     apply,
+    pull_back,
     strip,
     strip_starts,
     weighted_gram,
@@ -177,7 +177,7 @@ def _fill_for_softmax(H: Array, design: Design, P: Array, emphasis: Array) -> No
 @kernel
 def _fill_by_output(H: Array, design: Design, curvature: Array) -> None:
     for k in range(len(curvature)):
-        block = weighted_gram(design, curvature[k])
+        block = weighted_gram(design, curvature[k], 1)
         first = k * len(block)
         for a in range(len(block)):
             block[a, a] *= 1 + 1e-13  # Keeps a step finite where columns repeat.
@@ -232,7 +232,7 @@ def newton(design: Design, Y: Array, shares: Array, terms: Terms, l1: Array, l2:
     guesses = np.zeros_like(_corners(x, raw, now.losses, terms))
     for steps in range(MOST_STEPS):
         before, gradient = _penalty(x, l1, l2, width)
-        add_pulled_back(gradient[:-1], now.slopes * now.emphasis, design)
+        add_scaled(gradient[:-1], 1.0, pull_back(now.slopes * now.emphasis, design))
         before, gradient[-1] = before + now.value, now.to_level
         corners = _corners(x, raw - Y, now.losses, terms)
         bends = _bends(corners, guesses, width)

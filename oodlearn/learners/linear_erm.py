@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from oodlearn.arguments import FLAG, NON_NEGATIVE, SHARE, one_of
-from oodlearn.compiled.design import Design, add_pulled_back, apply, design_of
+from oodlearn.compiled.design import Design, apply, design_of, pull_back
 from oodlearn.learners.erm_objective import ABSOLUTE, BRIER, HINGE, LOSSES, Terms, newton, risk
 from oodlearn.learners.least_squares import Ridge
 from oodlearn.learners.linear import (
@@ -137,8 +137,7 @@ def _search(design: Design, Y: Array, shares: Array, terms: Terms, l1: Array, l2
     def objective(x: Array, width: float) -> tuple[float, Array]:
         W = joined(x)
         now = risk(apply(W.reshape(len(Y), -1), design), x[-1], Y, shares, terms, width)
-        slopes = 2 * l2 * W
-        add_pulled_back(slopes, now.slopes * now.emphasis, design)
+        slopes = pull_back(now.slopes * now.emphasis, design) + 2 * l2 * W
         value = now.value + l2 @ W**2 + (x[:-1].reshape(len(signs), -1) @ l1).sum()
         return value, np.append(signs[:, None] * slopes + l1, now.to_level)
 

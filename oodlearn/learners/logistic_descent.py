@@ -1,25 +1,12 @@
-"""The objective of `logistic_newton`, by averaged stochastic gradient descent.
-
-It reads one row at a time, so it centres each as it goes.
-"""
+"""The objective of `logistic_newton`, by averaged stochastic gradient descent."""
 
 import numpy as np
 
 from oodlearn.compiled import kernel
+from oodlearn.compiled.design import design_of, weighted_squares
 from oodlearn.compiled.exponential import softmax
 from oodlearn.compiled.random import random_key, shuffle
 from oodlearn.samples import Array
-
-
-@kernel
-def _units(X: Array, centre: Array, w: Array, penalty: Array) -> Array:
-    """One over the greatest curvature that each column can have."""
-    curvature = penalty + 1e-300
-    for i in range(len(X)):
-        for a in range(len(centre)):
-            curvature[a] += w[i] / 4 * (X[i, a] - centre[a]) ** 2
-        curvature[-1] += w[i] / 4
-    return 1 / curvature
 
 
 @kernel
@@ -38,7 +25,9 @@ def stochastic_descent(
     """Mini-batch steps, scaled for each column. W is their average, with later ones favoured."""
     (outputs, columns), rows, steps = W.shape, len(w), 0
     batch, order = min(max(rows // 32, 1), 256), np.arange(rows)
-    units, current, gradient = _units(X, centre, w, penalty), W.copy(), np.zeros(W.shape)
+    squares = weighted_squares(design_of(X, centre, np.ones(len(centre)), one), w)
+    units = 1 / (squares / 4 + penalty + 1e-300)  # Over the most that each column can curve.
+    current, gradient = W.copy(), np.zeros(W.shape)
     Z, scores = np.full((batch, columns), one), np.zeros((outputs, batch))
     for epoch in range(1, most + 1):
         shuffle(order, random_key(key, epoch))

@@ -8,28 +8,28 @@ import numpy as np
 from oodlearn.compiled import kernel
 from oodlearn.compiled.design import (
     Design,
-    add_pulled_back,
     apply,
     design_of,
-    strip,
+    pull_back,
     strip_starts,
     weighted_gram,
+    weighted_squares,
 )
 from oodlearn.compiled.exponential import softmax
 from oodlearn.compiled.linalg import add_diagonal, add_scaled, factorise, inner, substitute
 from oodlearn.samples import Array
 
 FEW_COLUMNS = 24  # Up to here a fresh Hessian costs less than iterating with a stale one.
+ROWS_A_COLUMN = 40  # These are enough for a Hessian that only guides the iterations.
 
 
 @kernel
 def _pull_back(R: Array, design: Design, penalty: Array, W: Array) -> Array:
     """R Zᵀ + penalty·W, flat."""
-    total = np.empty(W.size)
+    total = pull_back(R, design)
     for k in range(len(W)):
         for a in range(len(penalty)):
-            total[k * len(penalty) + a] = penalty[a] * W[k, a]
-    add_pulled_back(total, R, design)
+            total[k * len(penalty) + a] += penalty[a] * W[k, a]
     return total
 
 
@@ -55,24 +55,14 @@ def _mean_curvature(P: Array, w: Array) -> Array:
 
 
 @kernel
-def _hessian(design: Design, curvature: Array, penalty: Array) -> Array:
-    """Exact for two classes; for more, one block that stands in for every class's."""
-    H = weighted_gram(design, curvature)
+def _hessian(design: Design, curvature: Array, penalty: Array, every: int) -> Array:
+    """Exact for two classes and every row; otherwise a stand-in, the same for each class."""
+    H = weighted_gram(design, curvature, every)
+    if every > 1:  # A rare feature may have been missed.
+        squares = weighted_squares(design, curvature)
+        add_diagonal(H, np.maximum(squares / 2 - np.diag(H), 1e-9 * squares))
     add_diagonal(H, penalty)
     return H
-
-
-@kernel
-def _diagonal(design: Design, curvature: Array, penalty: Array) -> Array:
-    diagonal = penalty + 1e-300
-    for first in strip_starts(design):
-        Z, own = strip(design, first), curvature[first:]
-        for a in range(len(Z)):
-            total = 0.0
-            for i in range(Z.shape[1]):
-                total += own[i] * Z[a, i] ** 2
-            diagonal[a] += total
-    return diagonal
 
 
 @kernel
@@ -157,16 +147,18 @@ def newton(
     add_scaled(scores.reshape(-1), 1.0, offset.reshape(-1))
     P, R = _evaluate(scores, scores, 0.0, Y, w)
     L, pivots = np.empty((0, 0)), np.empty(0, np.int64)
+    strips = len(strip_starts(design))
+    every = max(1, min(len(X) // (ROWS_A_COLUMN * columns), strips // 16))
     diagonal, size, products = penalty, 1.0, 0
     for steps in range(1, most + 1):
         gradient, curvature = _pull_back(R, design, penalty, W), _mean_curvature(P, w)
-        fresh = columns <= FEW_COLUMNS or products * len(Y) > columns / 8
+        fresh = columns <= FEW_COLUMNS or products * len(Y) * every > columns / 8
         if fresh:
-            L, pivots = factorise(_hessian(design, curvature, penalty), 1e-14)
+            L, pivots = factorise(_hessian(design, curvature, penalty, every), 1e-14)
             products = 0
         elif not len(pivots):
-            diagonal = _diagonal(design, curvature, penalty)
-        if fresh and len(Y) == 1:
+            diagonal = weighted_squares(design, curvature) + penalty + 1e-300
+        if fresh and len(Y) == every == 1:
             step, slack = _precondition(gradient, L, pivots, diagonal), 0.0
         else:
             slack = min(0.2, max(size, 0.01))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from oodlearn.compiled import kernel
-from oodlearn.compiled.design import Design, add_pulled_back, apply, design_of, weighted_gram
+from oodlearn.compiled.design import Design, apply, design_of, pull_back, weighted_gram
 from oodlearn.compiled.linalg import add_diagonal, factorise, inner, substitute, whiten
 from oodlearn.hypotheses import Hypothesis, Transformed
 from oodlearn.learners import LogisticRegression, Ridge, Standardized
@@ -95,7 +95,7 @@ def _step_away(
     for i in range(size):
         fit = 1 / (1 + np.exp(-raw[i])) if classifies else raw[i]
         slopes[i], bends[i] = w[i] * (fit - y[i]), w[i] * (fit * (1 - fit) if classifies else 1.0)
-    H = weighted_gram(design_of(X, origin, unit, 1.0), bends)
+    H = weighted_gram(design_of(X, origin, unit, 1.0), bends, 1)
     add_diagonal(H, penalty * unit)
     L, pivots = factorise(H, 1e-14)
     outputs, first, wanted = np.zeros(size), 0, False
@@ -123,7 +123,6 @@ def _moves_without(
         white = whiten(L, pivots, own.first_strip.reshape(-1))
         reach = inner(white, white)
         return slopes * (reach / max(1 - bends[0] * reach, 1e-12))
-    step = np.zeros((1, len(H)))
-    add_pulled_back(step[0], slopes.reshape(1, -1), own)
-    substitute(*factorise(H - weighted_gram(own, bends), 1e-14), step[0])
-    return apply(step, own)[0]
+    step = pull_back(slopes.reshape(1, -1), own)
+    substitute(*factorise(H - weighted_gram(own, bends, 1), 1e-14), step)
+    return apply(step.reshape(1, -1), own)[0]
