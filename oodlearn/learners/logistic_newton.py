@@ -46,17 +46,13 @@ def _evaluate(scores: Array, move: Array, length: float, Y: Array, w: Array) -> 
 
 
 @kernel
-def _mean_curvature(P: Array, w: Array) -> Array:
-    curvature = np.zeros(len(w))
-    for k in range(len(P)):
-        for i in range(len(w)):
-            curvature[i] += w[i] * max(P[k, i] * (1 - P[k, i]), 1e-15) / max(len(P) - 1, 1)
-    return curvature
+def _curvature(p: Array, w: Array) -> Array:
+    return w * np.maximum(p * (1 - p), 1e-15)
 
 
 @kernel
 def _hessian(design: Design, curvature: Array, penalty: Array, every: int) -> Array:
-    """Exact for two classes and every row; otherwise a stand-in, the same for each class."""
+    """For one output. It is exact if it reads every strip of rows."""
     H = weighted_gram(design, curvature, every)
     if every > 1:  # A rare feature may have been missed.
         squares = weighted_squares(design, curvature)
@@ -66,15 +62,16 @@ def _hessian(design: Design, curvature: Array, penalty: Array, every: int) -> Ar
 
 
 @kernel
-def _precondition(values: Array, L: Array, pivots: Array, diagonal: Array) -> Array:
-    """Divide each output's part by the factorised Hessian, or by its diagonal if there is none."""
+def _precondition(values: Array, factors: list, diagonal: Array) -> Array:
+    """Divide each output's part by its factorised Hessian, or by its diagonal if there is none."""
     result = values.copy()
-    for part in result.reshape(-1, len(diagonal)):
-        if len(pivots):
-            substitute(L, pivots, part)
-        else:
-            for a in range(len(part)):
-                part[a] /= diagonal[a]
+    parts = result.reshape(diagonal.shape)
+    for k in range(len(factors)):
+        substitute(*factors[k], parts[k])
+    if not factors:
+        parts /= diagonal
+    if len(parts) > 1:  # No probability changes if every output moves alike.
+        parts -= parts.sum(axis=0) / len(parts)
     return result
 
 
@@ -146,24 +143,28 @@ def newton(
     scores = apply(W, design)
     add_scaled(scores.reshape(-1), 1.0, offset.reshape(-1))
     P, R = _evaluate(scores, scores, 0.0, Y, w)
-    L, pivots = np.empty((0, 0)), np.empty(0, np.int64)
+    factors = [factorise(np.empty((0, 0)), 0.0)][:0]
     strips = len(strip_starts(design))
     every = max(1, min(len(X) // (ROWS_A_COLUMN * columns), strips // 16))
-    diagonal, size, products = penalty, 1.0, 0
+    diagonal, size, products = np.empty(W.shape), 1.0, 0
     for steps in range(1, most + 1):
-        gradient, curvature = _pull_back(R, design, penalty, W), _mean_curvature(P, w)
-        fresh = columns <= FEW_COLUMNS or products * len(Y) * every > columns / 8
+        gradient = _pull_back(R, design, penalty, W)
+        fresh = columns <= FEW_COLUMNS or products * every > columns / 8
         if fresh:
-            L, pivots = factorise(_hessian(design, curvature, penalty, every), 1e-14)
+            factors = [
+                factorise(_hessian(design, _curvature(P[k], w), penalty, every), 1e-14)
+                for k in range(len(P))
+            ]
             products = 0
-        elif not len(pivots):
-            diagonal = weighted_squares(design, curvature) + penalty + 1e-300
+        elif not factors:
+            for k in range(len(P)):
+                diagonal[k] = weighted_squares(design, _curvature(P[k], w)) + penalty + 1e-300
         if fresh and len(Y) == every == 1:
-            step, slack = _precondition(gradient, L, pivots, diagonal), 0.0
+            step, slack = _precondition(gradient, factors, diagonal), 0.0
         else:
             slack = min(0.2, max(size, 0.01))
             step, used = _conjugate_gradients(
-                gradient, design, P, w, penalty, (L, pivots, diagonal), slack
+                gradient, design, P, w, penalty, (factors, diagonal), slack
             )
             products += used
         promise = inner(gradient, step)
