@@ -8,10 +8,12 @@ from joblib import Parallel, delayed
 
 from oodlearn.compiled import kernel
 from oodlearn.hypotheses import Averaging
-from oodlearn.learners.splitting import Columns, Limits, Nodes, grow_trees
+from oodlearn.learners.nodes import Columns, Limits, Nodes
+from oodlearn.learners.splitting import grow_trees
 from oodlearn.samples import Array, Rows
 
 NODES_AT_A_TIME = 2**18
+CACHED_ENTRIES = 2**18  # Of X: every tree reads these before the next are fetched.
 LANES = 16  # Rows that walk down a tree together, so that the processor overlaps their steps.
 
 
@@ -81,8 +83,10 @@ class Grove(Averaging):
 
     def means(self, X: Array) -> Array:
         total = np.zeros((len(X), self.batches[0][0].value.shape[1]))
-        for nodes, leaves in self.leaves(X):
-            _add_values(total, nodes.value, leaves)
+        step = max(1024, CACHED_ENTRIES // X.shape[1])
+        for rows in (slice(first, first + step) for first in range(0, len(X), step)):
+            for nodes, leaves in self.leaves(X[rows]):
+                _add_values(total[rows], nodes.value, leaves)
         return total / sum(len(roots) for _, roots in self.batches)
 
 

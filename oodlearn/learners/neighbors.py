@@ -1,7 +1,7 @@
 """Nearest neighbours. One pass over a nest's rows serves all its cells."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, ClassVar
 
 import numpy as np
@@ -15,6 +15,7 @@ from oodlearn.learners.base import Classifier, Learner, Regressor
 from oodlearn.samples import Array, Nest, Rows
 
 BLOCK = 2**16  # Pairs of rows that are screened at a time.
+MOST_SCREENED = 2**20  # Entries of the known rows that a single fit copies at a time.
 
 
 class _Neighbors(Learner):
@@ -62,7 +63,7 @@ class Neighborhood(Averaging):
         means = np.zeros((len(m) * len(n), len(X), max(rows.n_classes, 1)))
         slots = rows.y if rows.n_classes else np.zeros(len(rows), np.intp)
         ballots = slots, np.ones(len(rows)) if rows.n_classes else rows.y, rows.weights
-        step = max(1, 2**17 // (len(means) * k))
+        step = max(1, 2**15 // (len(means) * k))
         for first in range(0, len(X), step):
             found = self.nearest(X[first : first + step], k)
             _vote(*found, *ballots, self.by_distance, means, first)
@@ -74,15 +75,26 @@ class Neighborhood(Averaging):
         if _suits_a_tree(nest.rows.X):
             distances, positions = self._tree.query(X, k)
             return distances.reshape(-1, 1, k) ** 2, positions.reshape(-1, 1, k)
-        return _search(X, nest.rows.X, *self._screen, nest.m, nest.n, k)
+        if self.stacked:
+            return _search(X, nest.rows.X, nest.m, nest.n, k)
+        step = max(k, MOST_SCREENED // X.shape[1])
+
+        def among(first: int) -> tuple[Array, Array]:
+            known = nest.rows.X[first : first + step]
+            distances, positions = _search(X, known, nest.m, np.array([len(known)]), k)
+            return distances, positions + first
+
+        return reduce(_nearer, map(among, range(0, len(nest.rows), step)))
 
     @cached_property
     def _tree(self) -> KDTree:
         return KDTree(self.nest.rows.X, balanced_tree=False)
 
-    @cached_property
-    def _screen(self) -> tuple[Array, Array, float]:
-        return _screen_for(self.nest.rows.X)
+
+def _nearer(earlier: tuple[Array, Array], later: tuple[Array, Array]) -> tuple[Array, Array]:
+    distances, positions = (np.concatenate(each, -1) for each in zip(earlier, later, strict=True))
+    best = distances.argsort(kind="stable")[..., : earlier[0].shape[-1]]
+    return np.take_along_axis(distances, best, -1), np.take_along_axis(positions, best, -1)
 
 
 @kernel
@@ -114,18 +126,17 @@ def _screen_for(X: Array) -> tuple[Array, Array, float]:
 
 
 @kernel
-def _search(
-    X: Array, known: Array, screen: Array, centre: Array, unit: float, m: Array, n: Array, k: int
-) -> tuple[Array, Array]:
+def _search(X: Array, known: Array, m: Array, n: Array, k: int) -> tuple[Array, Array]:
     """A fast matrix product rules out most rows. The rest are measured exactly.
 
     Of equally near rows the earlier wins, so a cell's answer is that of a fit on it alone.
     """
+    screen, centre, unit = _screen_for(known)
     distances = np.empty((len(X), len(n) * len(m), k))
     positions = np.empty(distances.shape, np.int64)
     sizes = np.concatenate((n, n[-1] + m))
     near, who = np.empty((len(sizes), k + 1)), np.zeros((len(sizes), k + 1), np.int64)
-    step = max(BLOCK // len(known), 8)
+    step = max(BLOCK // len(known), min(X.shape[1], 48), 8)
     for first in range(0, len(X), step):
         rough, lengths = _rough(X[first : first + step], centre, unit, 1.0)
         bounds = np.dot(rough, screen.T)

@@ -1,78 +1,33 @@
-"""Grow decision trees. Features are sorted once, and a node orders its rows by their ranks.
-
-A node sends x to `child`, or to `child + 1` if x[feature] exceeds `threshold`. A leaf is its own
-child. A split with a branch for each category is a chain of nodes that each test for one value,
-and ends in a leaf for values that the node never saw.
-"""
-
-from typing import NamedTuple
+"""Grow decision trees. Features are sorted once, and a node orders its rows by their ranks."""
 
 import numpy as np
 
 from oodlearn.compiled import kernel
 from oodlearn.compiled.bits import lowest_bit
 from oodlearn.compiled.random import random_below, random_key
-from oodlearn.samples import Array, sorted_columns
+from oodlearn.learners.nodes import GAIN_RATIO, GINI, VARIANCE, Columns, Limits, Nodes
+from oodlearn.samples import Array
 
-VARIANCE, GINI, ENTROPY, GAIN_RATIO = range(4)  # For two classes, Gini's index is a variance.
 ROUNDING = 1e-12  # Splits that differ by less tie, and the first wins.
-
-
-class Columns(NamedTuple):
-    """`level`, `order` and `rank` are features × rows."""
-
-    X: Array
-    level: Array  # At each rank, how many different values lie below.
-    order: Array  # The row at each rank.
-    rank: Array
-    categorical: Array
-
-    @classmethod
-    def of(cls, X: Array, categorical: Array) -> "Columns":
-        level, order, rank = np.empty((3, *X.T.shape), np.uint32)
-        for first, values, sorting in sorted_columns(X):
-            _rank(values, sorting, first, level, order, rank)
-        return cls(X, level, order, rank, categorical)
-
-
-class Limits(NamedTuple):
-    criterion: int
-    depth: int
-    split: int
-    leaf: int
-    features: int
-
-
-class Nodes(NamedTuple):
-    feature: Array
-    threshold: Array
-    child: Array
-    weight: Array
-    value: Array  # Nodes × classes: their shares. In regression, one column: the mean.
-
-
-@kernel
-def _rank(
-    values: Array, sorting: Array, first: int, level: Array, order: Array, rank: Array
-) -> None:
-    for f in range(len(values)):
-        below, previous = 0, values[f, sorting[f, 0]]
-        for position in range(values.shape[1]):
-            row = sorting[f, position]
-            below += values[f, row] > previous
-            previous = values[f, row]
-            level[first + f, position], order[first + f, position] = below, row
-            rank[first + f, row] = position
+ROW, LEVEL, ROW_AT_RANK = range(3)  # The lines of `ranked`, in which a node's rows are sorted.
 
 
 @kernel
 def _sort(
-    rank: Array, feature: int, rows: Array, start: int, stop: int, bits: Array, out: Array
+    level: Array,
+    rank: Array,
+    f: int,
+    rows: Array,
+    start: int,
+    stop: int,
+    bits: Array,
+    ranked: Array,
 ) -> None:
-    """The ranks of a node's rows, rising: each marks a bit, and a second level marks the words."""
+    """Each row marks the bit of its rank, and a second tier of bits marks the words."""
     upper = (rank.shape[1] >> 6) + 1
     for i in range(np.uint64(start), np.uint64(stop)):
-        position = np.int64(rank[feature, rows[i]])
+        position = np.int64(rank[f, rows[i]])
+        ranked[ROW_AT_RANK, np.uint64(position)] = rows[i]
         bits[np.uint64(position >> 6)] |= 1 << (position & 63)
         bits[np.uint64(upper + (position >> 12))] |= 1 << ((position >> 6) & 63)
     count = 0
@@ -82,7 +37,8 @@ def _sort(
             word = ((top - upper) << 6) + lowest_bit(words)
             marks, bits[np.uint64(word)] = bits[np.uint64(word)], 0
             while marks:
-                out[np.uint64(count)] = (word << 6) + lowest_bit(marks)
+                at, to = np.uint64((word << 6) + lowest_bit(marks)), np.uint64(count)
+                ranked[ROW, to], ranked[LEVEL, to] = ranked[ROW_AT_RANK, at], level[f, at]
                 marks &= marks - 1
                 count += 1
             words &= words - 1
@@ -106,28 +62,17 @@ def _purity(terms: float, weight: float, criterion: int) -> float:
 
 @kernel
 def _cut_by_variance(
-    level: Array,
-    order: Array,
-    f: int,
-    ranks: Array,
-    size: int,
-    y: Array,
-    w: Array,
-    weight: float,
-    mean: float,
-    leaf: int,
+    ranked: Array, size: int, y: Array, w: Array, weight: float, mean: float, leaf: int
 ) -> tuple[float, int]:
     """The greatest fall in squared error, and how many rows go left for it."""
     best, cut, left, excess = -1.0, 0, 0.0, 0.0
     for i in range(np.uint64(size - leaf)):
-        row = order[f, ranks[i]]
+        row = ranked[ROW, i]
         left += w[row]
         excess += w[row] * (y[row] - mean)
         gain = excess * excess / max(left * (weight - left), 1e-300)
-        allowed = (level[f, ranks[i]] < level[f, ranks[i + np.uint64(1)]]) & (
-            np.int64(i) + 1 >= leaf
-        )
-        gain = gain if allowed else -1.0
+        differ = ranked[LEVEL, i] < ranked[LEVEL, i + np.uint64(1)]
+        gain = gain if differ & (np.int64(i) + 1 >= leaf) else -1.0
         cut = np.int64(i) + 1 if gain > best else cut  # type: ignore[assignment]
         best = max(best, gain)
     return best * weight, cut
@@ -135,10 +80,7 @@ def _cut_by_variance(
 
 @kernel
 def _cut_by_classes(
-    level: Array,
-    order: Array,
-    f: int,
-    ranks: Array,
+    ranked: Array,
     size: int,
     slot: Array,
     w: Array,
@@ -154,7 +96,7 @@ def _cut_by_classes(
         right_terms += sums[2, k]
     unsplit = _purity(right_terms, weight, criterion)
     for i in range(size - leaf):
-        row = order[f, ranks[i]]
+        row = ranked[ROW, i]
         k = slot[row]
         left += w[row]
         sums[0, k] += w[row]
@@ -162,7 +104,7 @@ def _cut_by_classes(
         left_terms += on_left - sums[1, k]
         right_terms += on_right - sums[2, k]
         sums[1, k], sums[2, k] = on_left, on_right
-        if i + 1 >= leaf and level[f, ranks[i]] < level[f, ranks[i + 1]]:
+        if i + 1 >= leaf and ranked[LEVEL, i] < ranked[LEVEL, i + 1]:
             purity = _purity(left_terms, left, criterion)
             purity += _purity(right_terms, weight - left, criterion)
             if purity > best + ROUNDING * weight:
@@ -175,10 +117,7 @@ def _cut_by_classes(
 
 @kernel
 def _branch_by_value(
-    level: Array,
-    order: Array,
-    f: int,
-    ranks: Array,
+    ranked: Array,
     size: int,
     slot: Array,
     y: Array,
@@ -196,10 +135,10 @@ def _branch_by_value(
         terms += _term(totals[k], criterion)
     gain -= _purity(terms, weight, criterion)
     for i in range(size):
-        row = order[f, ranks[i]]
+        row = ranked[ROW, i]
         sums[0, slot[row]] += w[row] * (y[row] if len(totals) == 1 else 1.0)
         branch += w[row]
-        if i + 1 == size or level[f, ranks[i]] < level[f, ranks[i + 1]]:
+        if i + 1 == size or ranked[LEVEL, i] < ranked[LEVEL, i + 1]:
             if i + 1 - first < leaf:
                 return 0.0, 0
             terms = 0.0
@@ -231,6 +170,24 @@ def _summarise(
 
 
 @kernel
+def _add_chain(
+    X: Array, rows: Array, parent: tuple, f: int, nodes: Nodes, free: int, pending: list
+) -> int:
+    """A branch for each category of the parent's sorted rows. Returns the next free node."""
+    feature, threshold, child, weights, value = nodes
+    node, first, stop, depth = parent
+    for i in range(first + 1, stop + 1):
+        if i == stop or X[rows[i], f] > X[rows[first], f]:
+            feature[node], threshold[node], child[node] = f, X[rows[first], f], free
+            pending.append((free, first, i, depth + 1))
+            for k in range(value.shape[1]):
+                value[free + 1, k] = value[node, k]
+            node, first, free = free + 1, i, free + 2
+            feature[node], threshold[node], child[node], weights[node] = 0, np.inf, node, 0.0
+    return free
+
+
+@kernel
 def _grow_tree(
     columns: Columns,
     slot: Array,
@@ -242,15 +199,15 @@ def _grow_tree(
     root: int,
 ) -> int:
     """Grow one tree from node `root` on, and return the first node that it leaves unused."""
-    X, level, order, rank, categorical = columns
+    X, level, rank, categorical = columns
     feature, threshold, child, weights, value = nodes
     criterion, leaf = limits.criterion, limits.leaf
     rows, count = np.empty(len(w), np.uint32), 0
     for row in range(len(w)):
         rows[count] = row
         count += w[row] > 0
-    ranks, candidates = np.empty(count, np.uint32), np.arange(len(level))
-    best_ranks = np.empty(count, np.uint32)
+    ranked, best_rows = np.empty((3, len(w)), np.uint32), np.empty(count, np.uint32)
+    candidates = np.arange(len(level))
     bits = np.zeros((len(w) >> 6) + (len(w) >> 12) + 2, np.int64)
     totals, sums = np.empty(value.shape[1]), np.empty((3, value.shape[1]))
     pending, free, draws = [(root, 0, count, 0)], root + 1, 0
@@ -269,24 +226,24 @@ def _grow_tree(
             other = place + random_below(key, draws, len(candidates) - place)
             f, draws = candidates[other], draws + 1
             candidates[other], candidates[place] = candidates[place], f
-            _sort(rank, f, rows, start, stop, bits, ranks)
-            if level[f, ranks[0]] == level[f, ranks[size - 1]]:
+            _sort(level, rank, f, rows, start, stop, bits, ranked)
+            if ranked[LEVEL, 0] == ranked[LEVEL, size - 1]:
                 continue
             if categorical[f]:
                 gain, at = _branch_by_value(
-                    level, order, f, ranks, size, slot, y, w, weight, totals, sums, criterion, leaf
+                    ranked, size, slot, y, w, weight, totals, sums, criterion, leaf
                 )
             elif criterion == VARIANCE:
                 mean = totals[-1] / weight
-                gain, at = _cut_by_variance(level, order, f, ranks, size, y, w, weight, mean, leaf)
+                gain, at = _cut_by_variance(ranked, size, y, w, weight, mean, leaf)
             else:
                 gain, at = _cut_by_classes(
-                    level, order, f, ranks, size, slot, w, weight, totals, sums, criterion, leaf
+                    ranked, size, slot, w, weight, totals, sums, criterion, leaf
                 )
             if at and gain > best * (1 + ROUNDING):
                 best, chosen, cut = gain, f, at
                 for i in range(size):
-                    best_ranks[i] = ranks[i]
+                    best_rows[i] = ranked[ROW, i]
             tried += 1
             if tried == limits.features or (size == 2 and cut):
                 break
@@ -294,29 +251,17 @@ def _grow_tree(
             continue
 
         for i in range(size):
-            rows[start + i] = order[chosen, best_ranks[i]]
-        if not categorical[chosen]:
-            low, high = X[rows[start + cut - 1], chosen], X[rows[start + cut], chosen]
-            middle = low / 2 + high / 2
-            feature[node], threshold[node], child[node] = (
-                chosen,
-                middle if middle < high else low,
-                free,
-            )
-            pending.append((free + 1, start + cut, stop, depth + 1))
-            pending.append((free, start, start + cut, depth + 1))
-            free += 2
+            rows[start + i] = best_rows[i]
+        if categorical[chosen]:
+            free = _add_chain(X, rows, (node, start, stop, depth), chosen, nodes, free, pending)
             continue
-        first = 0
-        for i in range(1, size + 1):
-            category = X[rows[start + first], chosen]
-            if i == size or X[rows[start + i], chosen] > category:
-                feature[node], threshold[node], child[node] = chosen, category, free
-                pending.append((free, start + first, start + i, depth + 1))
-                node, first, free = free + 1, i, free + 2
-                feature[node], threshold[node], child[node], weights[node] = 0, np.inf, node, 0.0
-                for k in range(len(totals)):
-                    value[node, k] = totals[k] / weight
+        low, high = X[rows[start + cut - 1], chosen], X[rows[start + cut], chosen]
+        middle = low / 2 + high / 2
+        feature[node], child[node] = chosen, free
+        threshold[node] = middle if middle < high else low
+        pending.append((free + 1, start + cut, stop, depth + 1))
+        pending.append((free, start, start + cut, depth + 1))
+        free += 2
     return free
 
 

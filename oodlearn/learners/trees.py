@@ -21,7 +21,7 @@ from oodlearn.learners.base import (
     keep_parameters,
 )
 from oodlearn.learners.groves import Grove
-from oodlearn.learners.splitting import ENTROPY, GAIN_RATIO, GINI, VARIANCE, Limits
+from oodlearn.learners.nodes import ENTROPY, GAIN_RATIO, GINI, VARIANCE, Limits
 from oodlearn.samples import Array, Rows
 
 CRITERIA = {

@@ -7,7 +7,7 @@ import numpy as np
 from oodlearn.arguments import PROBABILITY, whole
 from oodlearn.learners.base import RANDOM_STATE, Classifier
 from oodlearn.learners.groves import Grove
-from oodlearn.learners.splitting import GINI, VARIANCE, Limits
+from oodlearn.learners.nodes import GINI, VARIANCE, Limits
 from oodlearn.learners.wrapper import DomainLearner
 from oodlearn.samples import Array, Rows
 from oodlearn.seeds import generator

@@ -171,3 +171,12 @@ def test_logistic_regression_on_many_rows_equals_that_on_their_weights(classes):
     X, y = rng.normal(size=(301, 30)) + 5, rng.integers(classes, size=301)
     many = own.LogisticRegression().fit(np.tile(X, (60, 1)), np.tile(y, 60))
     assert many.coef_ == pytest.approx(own.LogisticRegression().fit(X, y, 60).coef_, abs=1e-5)
+
+
+def test_neighbours_found_part_by_part_are_those_of_scikit_learn(monkeypatch):
+    monkeypatch.setattr("oodlearn.learners.neighbors.MOST_SCREENED", 40)
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(200, 4)), rng.normal(size=200)
+    ours, theirs = own.KNeighborsRegressor(), THEIRS["KNeighborsRegressor"]()
+    expected = theirs.fit(X[:102], y[:102]).predict(X[102:])
+    assert ours.fit(X[:102], y[:102]).predict(X[102:]) == pytest.approx(expected)
