@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from models import pair
 from timing import halves, header, row, side_by_side, swept, timed
 
@@ -47,9 +48,11 @@ def reading(store):
     return {"load": seconds} | {name: timed(step)[0] for name, step in steps.items()}
 
 
-def table_of(rows):
-    X = np.random.default_rng(0).normal(size=(rows, 10))
-    return ood.Task.from_arrays((X[::2], X[::2, 0]), (X[1::2], X[1::2, 0]))
+def table_of(rows, groups):
+    """Its groups of five span the target and the source."""
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(rows, 11)))
+    table = table.assign(side=table.index % 2, group=table.index // 5)
+    return ood.Task.from_table(table, 10, "side", 0, features=range(10), groups=groups)
 
 
 def ratio(first, second, **options):
@@ -66,11 +69,15 @@ def main():
             lambda trials: plain(trials, store=tempfile.mkdtemp(dir=folder)), plain, seconds=4
         )
     row("A ridge sweep with a store, over one without", stored, "1.1")
-    large, small = (partial(swept, table_of(rows), Ridge()) for rows in (10**6, 10**4))
-    row("A trial on a million rows, over one on ten thousand", ratio(large, small), "2")
+    for groups, title in (
+        (None, "A trial on a million rows, over one on ten thousand"),
+        ("group", "The same with groups that span the domains"),
+    ):
+        large, small = (partial(swept, table_of(rows, groups), Ridge()) for rows in (10**6, 10**4))
+        row(title, ratio(large, small), "2")
     # Equally long runs, so that a busy spell is as likely in either.
     (long, _), (ten_short, _) = side_by_side(
-        lambda _: plain(40_000), lambda _: [plain(4000) for _ in range(10)], seconds=0, rounds=3
+        lambda _: plain(20_000), lambda _: [plain(2000) for _ in range(10)], seconds=0, rounds=7
     )
     row("Ten times the trials", f"{10 * long / ten_short:.1f} times the time", "11")
     short = ratio(partial(plain, n_jobs=-1), plain, seconds=0.3, rounds=9)

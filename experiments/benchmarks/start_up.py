@@ -3,6 +3,7 @@
 python experiments/benchmarks/start_up.py
 """
 
+import compileall
 import os
 import subprocess
 import sys
@@ -13,6 +14,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from timing import header, row, timed
+
+import oodlearn as ood
 
 DATA = """import numpy as np
 X = np.random.default_rng(0).normal(size=(400, 5))
@@ -48,6 +51,7 @@ def seconds(folder, *arguments):
 
 
 def main():
+    compileall.compile_dir(Path(ood.__file__).parent, quiet=1)  # As pip does for both libraries.
     command = "-m oodlearn run table.csv --label ill --domain site --target A"
     programs = {
         "`import oodlearn`": ["-c", "import oodlearn"],
