@@ -52,15 +52,23 @@ def strip(design: Design, first: int) -> Array:
 
 
 @kernel
+def _scale(W: Array, unit: Array, one: float) -> None:
+    for k in range(len(W)):
+        for a in range(W.shape[1]):
+            W[k, a] *= unit[a] if a < len(unit) else one
+
+
+@kernel
 def apply(W: Array, design: Design) -> Array:
     """W Z."""
     X, centre, unit, one, Z = design
     if Z.shape[1] == len(X):
         return np.dot(W, Z) if len(W) > 1 else np.dot(W[0], Z).reshape(1, -1)
-    scores, slopes = np.empty((len(W), len(X))), W[:, :-1] * unit
+    scores, slopes = np.empty((len(W), len(X))), W.copy()
+    _scale(slopes, unit, one)
     for i in range(len(X)):
         for k in range(len(W)):
-            score = W[k, -1] * one
+            score = slopes[k, -1]
             for a in range(len(centre)):
                 score += slopes[k, a] * (X[i, a] - centre[a])
             scores[k, i] = score
@@ -80,9 +88,7 @@ def pull_back(R: Array, design: Design) -> Array:
             for a in range(len(centre)):
                 total[k, a] += factor * (X[i, a] - centre[a])
             total[k, -1] += factor
-    for k in range(len(R)):
-        for a in range(len(Z)):
-            total[k, a] *= unit[a] if a < len(unit) else one
+    _scale(total, unit, one)
     return total.reshape(-1)
 
 

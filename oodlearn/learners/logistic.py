@@ -6,6 +6,7 @@ import numpy as np
 
 from oodlearn.arguments import FLAG, POSITIVE, one_of, whole
 from oodlearn.compiled import kernel
+from oodlearn.compiled.linalg import add_scaled
 from oodlearn.hypotheses import Stacked
 from oodlearn.learners.base import (
     CLASS_WEIGHT,
@@ -108,7 +109,7 @@ class LogisticRegression(LinearLearner, Classifier):
 @kernel
 def _centre_and_penalty(X: Array, w: Array, strength: float, one: float) -> tuple[Array, Array]:
     """With an intercept the features can be centred, which conditions the problem far better."""
-    centre, penalty = np.dot(w, X), np.full(X.shape[1] + 1, strength)
-    centre *= one / w.sum()
+    centre, penalty = np.zeros(X.shape[1]), np.full(X.shape[1] + 1, strength)
+    add_scaled(centre, one / w.sum(), np.dot(w, X))
     penalty[-1] = 0.0
     return centre, penalty

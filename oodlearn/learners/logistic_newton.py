@@ -47,18 +47,32 @@ def _evaluate(scores: Array, move: Array, length: float, Y: Array, w: Array) -> 
 
 @kernel
 def _curvature(p: Array, w: Array) -> Array:
-    return w * np.maximum(p * (1 - p), 1e-15)
+    curvature = np.empty(len(w))
+    for i in range(len(w)):
+        curvature[i] = w[i] * max(p[i] * (1 - p[i]), 1e-15)
+    return curvature
 
 
 @kernel
-def _hessian(design: Design, curvature: Array, penalty: Array, every: int) -> Array:
-    """For one output. It is exact if it reads every strip of rows."""
-    H = weighted_gram(design, curvature, every)
-    if every > 1:  # A rare feature may have been missed.
-        squares = weighted_squares(design, curvature)
-        add_diagonal(H, np.maximum(squares / 2 - np.diag(H), 1e-9 * squares))
-    add_diagonal(H, penalty)
-    return H
+def _factors(design: Design, P: Array, w: Array, penalty: Array, every: int) -> list:
+    """Each output's own block of the Hessian, factorised. It reads one strip of rows in `every`."""
+    factors = []
+    for p in P:
+        curvature = _curvature(p, w)
+        H = weighted_gram(design, curvature, every)
+        if every > 1:  # A rare feature may have been missed.
+            for a, square in enumerate(weighted_squares(design, curvature)):
+                H[a, a] = max(H[a, a], square / 2) + 1e-9 * square
+        add_diagonal(H, penalty)
+        factors.append(factorise(H, 1e-14))
+    return factors
+
+
+@kernel
+def _fill_diagonal(diagonal: Array, design: Design, P: Array, w: Array, penalty: Array) -> None:
+    for k in range(len(P)):
+        for a, square in enumerate(weighted_squares(design, _curvature(P[k], w))):
+            diagonal[k, a] = square + penalty[a] + 1e-300
 
 
 @kernel
@@ -66,12 +80,18 @@ def _precondition(values: Array, factors: list, diagonal: Array) -> Array:
     """Divide each output's part by its factorised Hessian, or by its diagonal if there is none."""
     result = values.copy()
     parts = result.reshape(diagonal.shape)
-    for k in range(len(factors)):
-        substitute(*factors[k], parts[k])
-    if not factors:
-        parts /= diagonal
+    for k in range(len(parts)):
+        if factors:
+            substitute(*factors[k], parts[k])
+        else:
+            for a in range(len(parts[k])):
+                parts[k, a] /= diagonal[k, a]
     if len(parts) > 1:  # No probability changes if every output moves alike.
-        parts -= parts.sum(axis=0) / len(parts)
+        mean = np.zeros(len(parts[0]))
+        for part in parts:
+            add_scaled(mean, 1 / len(parts), part)
+        for part in parts:
+            add_scaled(part, -1.0, mean)
     return result
 
 
@@ -143,22 +163,19 @@ def newton(
     scores = apply(W, design)
     add_scaled(scores.reshape(-1), 1.0, offset.reshape(-1))
     P, R = _evaluate(scores, scores, 0.0, Y, w)
-    factors = [factorise(np.empty((0, 0)), 0.0)][:0]
+    factors = _factors(design, P[:0], w, penalty, 1)  # None yet.
     strips = len(strip_starts(design))
     every = max(1, min(len(X) // (ROWS_A_COLUMN * columns), strips // 16))
     diagonal, size, products = np.empty(W.shape), 1.0, 0
     for steps in range(1, most + 1):
         gradient = _pull_back(R, design, penalty, W)
-        fresh = columns <= FEW_COLUMNS or products * every > columns / 8
+        # New factors cost about as much as this many products with the Hessian.
+        fresh = products * every > columns / 8 + len(Y) - 1
+        fresh |= columns <= FEW_COLUMNS and (len(Y) == 1 or steps == 1)
         if fresh:
-            factors = [
-                factorise(_hessian(design, _curvature(P[k], w), penalty, every), 1e-14)
-                for k in range(len(P))
-            ]
-            products = 0
+            factors, products = _factors(design, P, w, penalty, every), 0
         elif not factors:
-            for k in range(len(P)):
-                diagonal[k] = weighted_squares(design, _curvature(P[k], w)) + penalty + 1e-300
+            _fill_diagonal(diagonal, design, P, w, penalty)
         if fresh and len(Y) == every == 1:
             step, slack = _precondition(gradient, factors, diagonal), 0.0
         else:
