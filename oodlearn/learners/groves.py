@@ -13,7 +13,7 @@ from oodlearn.learners.splitting import grow_trees
 from oodlearn.samples import Array, Rows
 
 NODES_AT_A_TIME = 2**18
-CACHED_ENTRIES = 2**18  # Of X: every tree reads these before the next are fetched.
+CACHED_ENTRIES = 2**18  # Of X. A copy fetches them in order, before every tree reads them.
 LANES = 16  # Rows that walk down a tree together, so that the processor overlaps their steps.
 
 
@@ -85,7 +85,7 @@ class Grove(Averaging):
         total = np.zeros((len(X), self.batches[0][0].value.shape[1]))
         step = max(1024, CACHED_ENTRIES // X.shape[1])
         for rows in (slice(first, first + step) for first in range(0, len(X), step)):
-            for nodes, leaves in self.leaves(X[rows]):
+            for nodes, leaves in self.leaves(X[rows].copy()):
                 _add_values(total[rows], nodes.value, leaves)
         return total / sum(len(roots) for _, roots in self.batches)
 
