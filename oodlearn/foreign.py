@@ -16,6 +16,7 @@ from oodlearn.arguments import listing
 from oodlearn.hypotheses import Hypothesis, two_sided
 from oodlearn.samples import Array, Rows
 
+_SCALERS = {"MaxAbsScaler", "MinMaxScaler", "RobustScaler", "StandardScaler"}
 _SEARCHES = {"GridSearchCV", "RandomizedSearchCV", "HalvingGridSearchCV", "HalvingRandomSearchCV"}
 
 
@@ -38,6 +39,17 @@ def unseeded_parts(learner: Any) -> list[Any]:
 
 def is_scikit_learn(learner: Any) -> bool:
     return type(learner).__module__.startswith("sklearn.")
+
+
+def stays_finite(learner: Any) -> bool:
+    """Whether it is one of scikit-learn's, and no step inside it can make a NaN."""
+    if not is_scikit_learn(learner):
+        return False
+    if type(learner).__name__ == "Pipeline":
+        *first, last = (step for _, step in learner.steps)
+        scales = all(is_scikit_learn(step) and type(step).__name__ in _SCALERS for step in first)
+        return scales and stays_finite(last)
+    return len(list(parts(learner))) == 1
 
 
 def estimator_type(learner: Any) -> str | None:
@@ -127,6 +139,8 @@ class Template:
         model, unseeded = pickle.loads(self.pickled) if self.pickled else copy.deepcopy(originals)
         for offset, part in enumerate(unseeded):
             part.random_state = seed + offset
+        if self.pickled and unseeded == [model]:  # From a number, seeding costs 5% of a small fit.
+            model.random_state = np.random.RandomState(np.random.PCG64(seed))
         return model
 
 

@@ -14,6 +14,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier
 from timing import gap_in_errors, halves, header, peer, row, side_by_side, swept
 
 import oodlearn as ood
@@ -21,6 +22,7 @@ import oodlearn as ood
 FOREIGN = {
     "scikit-learn's Ridge": Ridge(),
     "scikit-learn's GaussianNB": GaussianNB(),
+    "scikit-learn's tree": DecisionTreeClassifier(),
     "scikit-learn's scaler and logistic": make_pipeline(StandardScaler(), LogisticRegression()),
     "scikit-learn's boosting": HistGradientBoostingClassifier(max_iter=10),
 }

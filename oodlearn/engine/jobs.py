@@ -17,7 +17,7 @@ from sklearn import config_context, get_config, set_config
 from threadpoolctl import ThreadpoolController
 
 from oodlearn.engine.scoring import CellError, Scorer
-from oodlearn.foreign import estimator_type, is_scikit_learn, parts
+from oodlearn.foreign import estimator_type, is_scikit_learn, stays_finite
 from oodlearn.records import Scores, Settings
 from oodlearn.samples import Array
 from oodlearn.seeds import trial_keys
@@ -86,7 +86,7 @@ class Job:
             )
             for part in drawn:
                 at = slice(None), *part.at
-                if self._lone_estimator:  # Between the steps of a composite, NaN may arise.
+                if self._stays_finite:
                     set_config(assume_finite=part.nest.rows.numeric)
                 self._scorer.score(part, keys.learner, risk[at], fallback[at])
         except CellError as failure:
@@ -138,8 +138,8 @@ class Job:
         return is_linear(self.learner)
 
     @cached_property
-    def _lone_estimator(self) -> bool:
-        return [is_scikit_learn(part) for part in parts(self.learner)] == [True]
+    def _stays_finite(self) -> bool:
+        return stays_finite(self.learner)
 
 
 def _seeds_itself(value: Any) -> bool:

@@ -9,7 +9,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import GridSearchCV, GroupKFold, ShuffleSplit
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from threadpoolctl import threadpool_info
 
 import oodlearn as ood
@@ -29,6 +29,7 @@ def unseeded_learners():
     return {
         "forest": make_pipeline(StandardScaler(), RandomForestClassifier(3)),
         "search": GridSearchCV(own.LogisticRegression(), {"C": [0.01, 100]}, cv=ShuffleSplit(1)),
+        "lone": RandomForestClassifier(3),
         "ours": own.RandomForestClassifier(3),
         "logistic": own.LogisticRegression(),
         "guesser": Guesser(),
@@ -136,6 +137,12 @@ def test_anothers_error_says_how_to_rebuild_its_sample(patients, workers):
     sample = eval(str(stop.value).partition("Rebuild its sample with ")[2].rstrip("."))
     assert len(sample.y) == 3 and len(set(sample.y)) == 2
     assert "Unfinished" in str(stop.value.results)
+
+
+def test_a_nan_that_arises_between_steps_is_still_caught():
+    spoiled = make_pipeline(FunctionTransformer(lambda X: X * np.nan), svm.SVC())
+    with pytest.raises(ood.SweepError, match="contains NaN"):
+        sweep(ood.tasks.xor(), spoiled)
 
 
 def test_a_search_gets_the_groups_even_with_metadata_routing_on(patients):
