@@ -34,6 +34,7 @@ def compare(name, ours, theirs, floor, workers):
     (own_time, own), (peer_time, other) = side_by_side(
         partial(swept, task, ours, n_jobs=workers),
         partial(peer, theirs, target, source, n_jobs=workers),
+        rounds=15 if ours is theirs else 5,  # Five per cent is less than a few runs can show.
         step=workers,
     )
     ratio, risks = peer_time / own_time, f"{own.mean():.3f}, {other.mean():.3f}"
@@ -44,12 +45,13 @@ def compare(name, ours, theirs, floor, workers):
 
 def main(workers="1", *names):
     header("Learner", "ms a trial", "Peer's", "Times faster", "Floor", "Mean risks (gap in SE)")
-    ratios = [
-        compare(name, *pair(name), FLOORS.get(name), int(workers)) for name in names or FLOORS
-    ]
-    row("Geometric mean", "", "", f"{gmean(ratios):.3g}", 20, "")
-    for name, model in {} if names else FOREIGN.items():
-        compare(name, model, model, 0.95, int(workers))
+    own = [name for name in names or FLOORS if name not in FOREIGN]
+    ratios = [compare(name, *pair(name), FLOORS.get(name), int(workers)) for name in own]
+    if len(ratios) > 1:
+        row("Geometric mean", "", "", f"{gmean(ratios):.3g}", 20, "")
+    for name, model in FOREIGN.items():
+        if name in names or not names:
+            compare(name, model, model, 0.95, int(workers))
 
 
 if __name__ == "__main__":
