@@ -152,7 +152,7 @@ def _check_out(out: Path) -> None:
 
 
 def _run(options: argparse.Namespace) -> Any:
-    from oodlearn.tasks.frames import as_frame
+    from oodlearn.tasks.tables.frames import as_frame
 
     frame = as_frame(options.table, options.label, options.domain)
     features = options.features and [
@@ -165,7 +165,7 @@ def _run(options: argparse.Namespace) -> Any:
     task = ood.Task.from_table(frame, *roles, options.loss and list(dict.fromkeys(options.loss)))
     classifies = task.classes is not None
     if not options.loss and task.classes is not None and len(task.classes) == 2:
-        task.supply.losses = ood.losses.as_losses(["zero_one", "auc"])
+        task.data.losses = ood.losses.as_losses(["zero_one", "auc"])
     usual = "logistic" if classifies else "ridge"
     learners = {
         name: _learner(name, classifies) for name in options.learner or [usual, ADAPTIVE + usual]
@@ -173,7 +173,7 @@ def _run(options: argparse.Namespace) -> Any:
     if options.trials is None:  # On a table, more trials than these narrow the intervals little.
         options.trials = 40 if task.classes is not None and len(task.classes) > 2 else 100
     settings = {name: getattr(options, name) for name in ("m", "n", "trials", "seed", "store")}
-    return ood.sweep({task.supply.domains[0]: task}, learners, **settings)
+    return ood.sweep({task.data.domains[0]: task}, learners, **settings)
 
 
 def _learner(name: str, classifies: bool) -> Any:

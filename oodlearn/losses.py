@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from oodlearn.arguments import listing
-from oodlearn.samples import Array
+from oodlearn.typing import Array
 
 SMALLEST_PROBABILITY = 1e-6
 

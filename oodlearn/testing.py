@@ -6,9 +6,9 @@ import numpy as np
 from sklearn.utils import get_tags
 
 from oodlearn.engine import sweep
-from oodlearn.foreign import estimator_type, routes, unfitted, unseeded_parts
-from oodlearn.samples import Array
+from oodlearn.fitting.adapter import estimator_type, routes, unfitted, unseeded_parts
 from oodlearn.tasks import Task
+from oodlearn.typing import Array
 
 
 def check_learner(

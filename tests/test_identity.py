@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from oodlearn.identity import fingerprint
+from oodlearn.store.fingerprints import fingerprint
 
 SOURCE = """
 import functools
@@ -84,7 +84,10 @@ def test_comments_and_line_numbers_are_no_change():
 
 
 def test_it_is_the_same_in_every_process():
-    script = SOURCE + "from oodlearn.identity import fingerprint; print(fingerprint({'': Mine()}))"
+    script = (
+        SOURCE
+        + "from oodlearn.store.fingerprints import fingerprint; print(fingerprint({'': Mine()}))"
+    )
     first, second = (subprocess.check_output([sys.executable, "-c", script]) for _ in range(2))
     assert first == second and b"Mine.fit" in first
 

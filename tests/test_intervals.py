@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
-from oodlearn import intervals
-from oodlearn.records import Runs
+from oodlearn.results import intervals
+from oodlearn.results.records import Runs
 
 
 @given(st.integers(0, 40), st.integers(1, 40))

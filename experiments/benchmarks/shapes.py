@@ -19,7 +19,7 @@ from timing import halves, header, row, side_by_side, swept
 
 import oodlearn as ood
 from oodlearn.learners import LinearERM, Standardized, StructuralRiskMinimizer
-from oodlearn.records import Runs
+from oodlearn.results.records import Runs
 from oodlearn.transfer.base import Transfer
 
 SHAPES = [

@@ -17,12 +17,12 @@ from sklearn import config_context, get_config, set_config
 from threadpoolctl import ThreadpoolController
 
 from oodlearn.engine.scoring import CellError, Scorer
-from oodlearn.foreign import estimator_type, is_scikit_learn, stays_finite
-from oodlearn.records import Scores, Settings
-from oodlearn.samples import Array
-from oodlearn.seeds import trial_keys
+from oodlearn.fitting.adapter import estimator_type, is_scikit_learn, stays_finite
+from oodlearn.fitting.training import is_built_in, is_linear, prepare
+from oodlearn.results.records import Scores, Settings
+from oodlearn.sampling.seeds import trial_keys
 from oodlearn.tasks import Task
-from oodlearn.training import is_built_in, is_linear, prepare
+from oodlearn.typing import Array
 
 LONGEST_BLOCK = 3.0  # Seconds, after which a block hands back what it has.
 _GLOBAL_GENERATORS = threading.RLock()  # The threads of a Dask worker share them.
@@ -78,10 +78,10 @@ class Job:
         return Outcome(block.job, scores, max(seconds - sum(compiling), 1e-6), distinct)
 
     def _run_trial(self, resample: int, trial: int, risk: Array, fallback: Array) -> None:
-        settings, supply = self.settings, self.task.supply
+        settings, data = self.settings, self.task.data
         keys = trial_keys(settings.seed, trial, resample)
         try:
-            drawn = supply.draw(
+            drawn = data.draw(
                 self.m, self.n, keys, settings.balanced, settings.test_size, self._linear
             )
             for part in drawn:

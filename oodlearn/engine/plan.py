@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from oodlearn.arguments import listing, whole
-from oodlearn.foreign import check_learner_protocol, estimator_type, parts
+from oodlearn.fitting.adapter import check_learner_protocol, estimator_type, parts
+from oodlearn.fitting.training import is_built_in
 from oodlearn.losses import constant_risk
-from oodlearn.records import LossFacts, Record, Runs, TaskFacts
-from oodlearn.samples import Array
+from oodlearn.results.records import LossFacts, Record, Runs, TaskFacts
 from oodlearn.tasks import Task
-from oodlearn.training import is_built_in
+from oodlearn.typing import Array
 
 MOST_RISKS = 500_000_000  # Fits times losses. Each takes nine bytes.
 
@@ -57,7 +57,7 @@ def check_suits(task: Task, name: str, learner: Any) -> None:
                 f"{name!r} is a regressor, but the task has classes ({listing(task.classes, 5)}). "
                 "Use a classifier, or give numeric labels and loss='squared'."
             )
-    elif kind == "classifier" and task.classes is None and (task.supply.target_labels() % 1).any():
+    elif kind == "classifier" and task.classes is None and (task.data.target_labels() % 1).any():
         raise ValueError(f"{name!r} is a classifier, but the labels are amounts. Use a regressor.")
     by_pairs = any(getattr(part, "decision_function_shape", "") == "ovo" for part in parts(learner))
     if by_pairs and "auc" in for_classes and task.classes is not None and len(task.classes) > 2:
@@ -80,7 +80,7 @@ def lay_out(
             own_m, own_n = _grid(task, m, n, balanced)
         except ValueError as error:
             raise ValueError(f"Task {name!r}: {error}" if len(tasks) > 1 else str(error)) from None
-        units = task.supply.units
+        units = task.data.units
         own_runs = Runs(runs.trials, runs.resamples * bool(units), units)
         plans[name] = _facts(task), learners, own_m, own_n, own_runs
         risks += len(learners) * len(task.losses) * len(own_m) * len(own_n) * len(own_runs)
@@ -113,10 +113,10 @@ def _sizes(sizes: Any, name: str) -> Array:
 
 
 def _facts(task: Task) -> TaskFacts:
-    supply, best = task.supply, task.bayes_risks
-    y = supply.target_labels()
+    data, best = task.data, task.bayes_risks
+    y = data.target_labels()
     losses = [
         LossFacts(loss.name, loss.upper, best[loss.name], constant_risk(loss, y, task.classes))
         for loss in task.losses
     ]
-    return TaskFacts(str(supply), supply.notes, losses, supply.units, supply.domains, task.stage)
+    return TaskFacts(str(data), data.notes, losses, data.units, data.domains, task.stage)

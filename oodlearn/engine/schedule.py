@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from oodlearn.engine.jobs import Block, Job, Outcome
-from oodlearn.records import Runs
-from oodlearn.samples import Array
+from oodlearn.results.records import Runs
+from oodlearn.typing import Array
 
 BLOCK_SECONDS = 0.2
 

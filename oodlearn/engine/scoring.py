@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from oodlearn.holdouts import Holdout, Trial
-from oodlearn.hypotheses import Constant, Hypothesis
-from oodlearn.samples import Array, Rows
-from oodlearn.training import train, train_nest
+from oodlearn.fitting.hypotheses import Constant, Hypothesis
+from oodlearn.fitting.training import train, train_nest
+from oodlearn.sampling.holdouts import Holdout, Trial
+from oodlearn.sampling.rows import Rows
+from oodlearn.typing import Array
 
 MOST_STACKED_OUTPUTS = 50_000_000
 

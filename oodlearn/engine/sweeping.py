@@ -9,13 +9,13 @@ from tqdm import tqdm
 
 from oodlearn.arguments import FLAG, NONE, Rule, one_of, whole
 from oodlearn.engine import plan
-from oodlearn.engine.cluster import run_on_cluster
+from oodlearn.engine.backends.cluster import run_on_cluster
+from oodlearn.engine.backends.local import run_locally
 from oodlearn.engine.jobs import Job, Outcome, SweepError
-from oodlearn.engine.local import run_locally
 from oodlearn.engine.schedule import Schedule, rectangles
-from oodlearn.identity import library_versions
-from oodlearn.records import Record, Runs, Settings
 from oodlearn.results import Results
+from oodlearn.results.records import Record, Runs, Settings
+from oodlearn.store.fingerprints import library_versions
 from oodlearn.tasks import Task
 
 if TYPE_CHECKING:

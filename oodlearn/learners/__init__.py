@@ -1,18 +1,18 @@
 """Learners of our own, with scikit-learn's names, that a sweep can run without its overhead."""
 
-from oodlearn.hypothesis_classes import Intervals, Stumps, Thresholds
-from oodlearn.learners.discriminant import LinearDiscriminantAnalysis
 from oodlearn.learners.finite_erm import FiniteERM, StructuralRiskMinimizer
-from oodlearn.learners.forests import RandomForestClassifier, RandomForestRegressor
-from oodlearn.learners.least_squares import LinearRegression, Ridge
-from oodlearn.learners.linear_erm import LinearERM
-from oodlearn.learners.logistic import LogisticRegression
+from oodlearn.learners.linear.discriminant import LinearDiscriminantAnalysis
+from oodlearn.learners.linear.erm import LinearERM
+from oodlearn.learners.linear.least_squares import LinearRegression, Ridge
+from oodlearn.learners.linear.logistic import LogisticRegression
 from oodlearn.learners.neighbors import KNeighborsClassifier, KNeighborsRegressor
-from oodlearn.learners.networks import ConvNetClassifier, MLPClassifier, MLPRegressor
-from oodlearn.learners.oversampled import Oversampled
-from oodlearn.learners.standardized import Standardized
-from oodlearn.learners.svm import SVC
-from oodlearn.learners.trees import DecisionTreeClassifier, DecisionTreeRegressor
+from oodlearn.learners.networks.networks import ConvNetClassifier, MLPClassifier, MLPRegressor
+from oodlearn.learners.svm.svc import SVC
+from oodlearn.learners.trees.decision_trees import DecisionTreeClassifier, DecisionTreeRegressor
+from oodlearn.learners.trees.forests import RandomForestClassifier, RandomForestRegressor
+from oodlearn.learners.wrappers.oversampled import Oversampled
+from oodlearn.learners.wrappers.standardized import Standardized
+from oodlearn.theory.hypothesis_classes import Intervals, Stumps, Thresholds
 
 __all__ = [
     "SVC",

@@ -7,13 +7,14 @@ from typing import Any, ClassVar
 import numpy as np
 
 from oodlearn.arguments import NONE, PROBABILITY, Rule, one_of
-from oodlearn.foreign import Fitted
-from oodlearn.hypotheses import Hypothesis
-from oodlearn.hypothesis_classes import Intervals, StepClass, Stumps
-from oodlearn.learners.base import Classifier, Learner, fitted_attribute
+from oodlearn.fitting.adapter import Fitted
+from oodlearn.fitting.hypotheses import Hypothesis
+from oodlearn.fitting.learner import Classifier, Learner, fitted_attribute
 from oodlearn.losses import BY_NAME
-from oodlearn.samples import Array, Rows
+from oodlearn.sampling.rows import Rows
 from oodlearn.theory.bounds import finite_class_bound, vc_bound
+from oodlearn.theory.hypothesis_classes import Intervals, StepClass, Stumps
+from oodlearn.typing import Array
 
 
 def _list_of(wording: str, allows: Callable[[Any], bool]) -> Rule:

@@ -8,11 +8,12 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from oodlearn.arguments import one_of, whole
-from oodlearn.compiled import kernel
-from oodlearn.compiled.bits import lowest_bit
-from oodlearn.hypotheses import Averaging, Stacked
-from oodlearn.learners.base import Classifier, Learner, Regressor
-from oodlearn.samples import Array, Nest, Rows
+from oodlearn.fitting.hypotheses import Averaging, Stacked
+from oodlearn.fitting.learner import Classifier, Learner, Regressor
+from oodlearn.kernels import kernel
+from oodlearn.kernels.bits import lowest_bit
+from oodlearn.sampling.rows import Nest, Rows
+from oodlearn.typing import Array
 
 BLOCK = 2**16  # Pairs of rows that are screened at a time.
 MOST_SCREENED = 2**20  # Entries of the known rows that a single fit copies at a time.

@@ -11,12 +11,12 @@ from sklearn.metrics import auc, roc_curve
 
 from oodlearn.arguments import listing
 from oodlearn.engine.plan import check_suits, name_learners
-from oodlearn.holdouts import Trial
-from oodlearn.hypotheses import Hypothesis
+from oodlearn.fitting.hypotheses import Hypothesis
+from oodlearn.fitting.training import prepare, train
 from oodlearn.plots.panels import MARKERS, panels, wrapped
-from oodlearn.seeds import trial_keys
+from oodlearn.sampling.holdouts import Trial
+from oodlearn.sampling.seeds import trial_keys
 from oodlearn.tasks import Task
-from oodlearn.training import prepare, train
 
 TEST_ROWS = 10_000
 _DASHES = "-", "--", "-.", ":"

@@ -21,7 +21,7 @@ MOST_ANNOTATED = 9  # Cells along a side.
 
 
 def weak(results: Results, epsilon: float = 0.0, delta: float = 0.1, **only: Any) -> Figure:
-    """The weak OOD probability. A line fences the cells whose estimate is at least 1 − delta."""
+    """The weak OOD probability. A line outlines the cells whose estimate is at least 1 − delta."""
     table = choose(results.weak(epsilon), **only)
     return _probabilities(choose(table[table.m > 0]), f"P(source wins by over {epsilon:g})", delta)
 
@@ -29,7 +29,7 @@ def weak(results: Results, epsilon: float = 0.0, delta: float = 0.1, **only: Any
 def strong(
     results: Results, epsilon: float, delta: float = 0.1, reference: Any = None, **only: Any
 ) -> Figure:
-    """The strong OOD probability. A line fences the cells whose estimate is at least 1 − delta."""
+    """The strong OOD probability. A line outlines the cells whose estimate is at least 1 − delta."""
     table = choose(results.strong(epsilon, reference), **only)
     return _probabilities(table, f"P(within {epsilon:g} of the best)", delta)
 
@@ -41,7 +41,7 @@ def _probabilities(table: pd.DataFrame, quantity: str, delta: float) -> Figure:
         for ax, rows in zip(axes, shown.values(), strict=True):
             grid = rows.pivot(index="n", columns="m", values="estimate").iloc[::-1]
             _heatmap(ax, grid, grid.map("{:.2f}".format), colours)
-            _fence(ax, grid.to_numpy() >= 1 - delta)
+            _outline(ax, grid.to_numpy() >= 1 - delta)
             ax.set(xlabel="source rows m", ylabel="target rows n")
         label = f"{quantity}\nfenced: at least {1 - delta:g}"
         bar = _colour_bar(figure, axes, colours, label)
@@ -56,14 +56,14 @@ def _colour_bar(figure: Figure, axes: list[Axes], colours: ScalarMappable, label
     )
 
 
-def _fence(ax: Axes, inside: Any) -> None:
+def _outline(ax: Axes, inside: Any) -> None:
     padded = np.pad(inside, 1)
     across = [[(j - 1, i), (j, i)] for i, j in np.argwhere(np.diff(padded, axis=0))]
     upright = [[(j, i - 1), (j, i)] for i, j in np.argwhere(np.diff(padded, axis=1))]
     halo = [withStroke(linewidth=3.5, foreground="white", capstyle="butt")]
-    fence = LineCollection(across + upright, colors="black", linewidths=2, path_effects=halo)
-    fence.set_clip_on(False)
-    ax.add_collection(fence, autolim=False)
+    outline = LineCollection(across + upright, colors="black", linewidths=2, path_effects=halo)
+    outline.set_clip_on(False)
+    ax.add_collection(outline, autolim=False)
 
 
 def transfer_matrix(

@@ -15,7 +15,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from oodlearn.arguments import listing
-from oodlearn.results.results import NAMES
+from oodlearn.results.estimates import NAMES
 
 MOST_PANELS = 100
 MARKERS = "osD^vP*X"

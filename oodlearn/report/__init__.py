@@ -12,7 +12,7 @@ import jinja2
 import pandas as pd
 
 from oodlearn.results import Results, summary
-from oodlearn.results.results import NAMES
+from oodlearn.results.estimates import NAMES
 
 # With more learners, losses and tasks than these, the page has only some figures, or none.
 MOST_WITH_EVERY_FIGURE, MOST_WITH_A_FIGURE = 12, 60

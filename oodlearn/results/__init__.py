@@ -1,5 +1,5 @@
 """Read a sweep: estimates with intervals, verdicts, and a summary in words."""
 
-from oodlearn.results.results import Results
+from oodlearn.results.estimates import Results
 
 __all__ = ["Results"]

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from oodlearn import intervals
 from oodlearn.arguments import NON_NEGATIVE, listing
-from oodlearn.intervals import TIE, Interval
-from oodlearn.records import LossFacts, Record
-from oodlearn.samples import Array
+from oodlearn.results import intervals
+from oodlearn.results.intervals import TIE, Interval
+from oodlearn.results.records import LossFacts, Record
+from oodlearn.typing import Array
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from oodlearn.results.curves import Curves
-from oodlearn.samples import Array
+from oodlearn.typing import Array
 
 
 def equivalent_rows(curves: Curves, confidence: float) -> dict[str, Array]:

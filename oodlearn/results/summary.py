@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from oodlearn.intervals import average
-from oodlearn.records import Record
 from oodlearn.results.curves import Curves
+from oodlearn.results.intervals import average
+from oodlearn.results.records import Record
 
 if TYPE_CHECKING:
-    from oodlearn.results.results import Results
+    from oodlearn.results.estimates import Results
 
 LEGEND = "Efficiency is the risk without the source over the risk with it, with a 95% interval."
 NO_ANSWER = "No trial has source rows to compare with its baseline."

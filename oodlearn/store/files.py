@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from oodlearn.records import Record, Scores
-from oodlearn.samples import Array
+from oodlearn.results.records import Record, Scores
+from oodlearn.typing import Array
 
 # Readers of Parquet folders skip names that start with a dot or an underscore.
 MANIFEST, LOCK, UNFINISHED = "_manifest.json", ".lock", ".unfinished"

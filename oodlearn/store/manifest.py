@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from oodlearn.identity import FILE
-from oodlearn.records import LossFacts, Record, Runs, Settings, TaskFacts
 from oodlearn.results import Results
+from oodlearn.results.records import LossFacts, Record, Runs, Settings, TaskFacts
 from oodlearn.store.files import MANIFEST, StoreError, write_whole
+from oodlearn.store.fingerprints import FILE
 
 FORMAT = 1
 CHANGES_AS_IT_RUNS = "*"  # In place of the digest of a part such as a counter or a log.

@@ -8,10 +8,10 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from oodlearn.arguments import listing
-from oodlearn.identity import fingerprint
-from oodlearn.records import Scores
 from oodlearn.results import Results
+from oodlearn.results.records import Scores
 from oodlearn.store.files import LOCK, MANIFEST, StoreError, read_parts, write_part
+from oodlearn.store.fingerprints import fingerprint
 from oodlearn.store.manifest import Fingerprint, Manifest
 
 # Seconds of a worker's time that may wait in memory. It grows, so that parts stay few.
@@ -107,7 +107,7 @@ class Store:
         return Manifest(asdict(self.results.settings), self.results.versions)
 
     def _fingerprints(self) -> dict[tuple[str, str], Fingerprint]:
-        from oodlearn.foreign import unfitted  # Reading a store needs no scikit-learn.
+        from oodlearn.fitting.adapter import unfitted  # Reading a store needs no scikit-learn.
 
         tasks = {("task", name): task.identity() for name, task in self.tasks.items()}
         learners = {

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from oodlearn.samples import Array
-from oodlearn.seeds import generator
+from oodlearn.sampling.seeds import generator
+from oodlearn.typing import Array
 
 MOST_ROWS_SEARCHED = 10_000_000
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, ndtr, ndtri, softmax
 
-from oodlearn.holdouts import Measure
 from oodlearn.losses import BY_NAME, Loss, RowLoss, as_losses
-from oodlearn.samples import Array
+from oodlearn.sampling.holdouts import Measure
+from oodlearn.typing import Array
 
 QUADRATURE_POINTS = 2**18
 

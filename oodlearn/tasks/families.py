@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from oodlearn.arguments import listing, whole
-from oodlearn.tasks.cells import read_names, spelling
-from oodlearn.tasks.frames import as_frame, find
+from oodlearn.reading.cells import read_names, spelling
+from oodlearn.tasks.tables.frames import as_frame, find
 from oodlearn.tasks.task import Task
 
 MOST_PAIRS = 2500
@@ -62,6 +62,6 @@ def sequence(
     for place, (name, own) in enumerate(stages.items()):
         others = sides[:place] + sides[place + 1 :]
         task = Task(own, others, loss) if callable(own) else Task.from_arrays(own, others, loss)
-        task.stage, task.supply.turn = [place, len(sides), int(rows)], int(rows)
+        task.stage, task.data.turn = [place, len(sides), int(rows)], int(rows)
         tasks[name] = task
     return tasks

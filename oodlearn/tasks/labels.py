@@ -7,7 +7,7 @@ import pandas as pd
 
 from oodlearn.arguments import listing
 from oodlearn.losses import Loss, as_losses
-from oodlearn.samples import Array
+from oodlearn.typing import Array
 
 MOST_CLASSES = 1000
 

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from oodlearn.arguments import FINITE, POSITIVE, PROBABILITY, whole
-from oodlearn.samples import Array
 from oodlearn.tasks.distributions import GaussianBlobs, LinearGaussian, LogisticGaussian, Regression
 from oodlearn.tasks.task import Task
+from oodlearn.typing import Array
 
 
 def _two_blobs(

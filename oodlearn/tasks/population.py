@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from oodlearn.holdouts import EVERY_ROW, Holdout, Trial, on_labels
 from oodlearn.losses import Loss
-from oodlearn.samples import TARGET, Array, Nest, Rows
-from oodlearn.seeds import Keys, generator
+from oodlearn.sampling.holdouts import EVERY_ROW, Holdout, Trial, on_labels
+from oodlearn.sampling.rows import TARGET, Nest, Rows
+from oodlearn.sampling.seeds import Keys, generator
 from oodlearn.tasks.balance import balanced_positions
 from oodlearn.tasks.distributions import Distribution
 from oodlearn.tasks.labels import as_labels, as_targets, read_labels
+from oodlearn.typing import Array
 
 Sampler = Callable[[np.random.Generator, int], tuple[Any, Any]]
 

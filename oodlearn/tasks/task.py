@@ -6,15 +6,16 @@ from typing import Any, Protocol
 import numpy as np
 
 from oodlearn.arguments import NON_NEGATIVE, listing, whole
-from oodlearn.holdouts import Trial
 from oodlearn.losses import Loss
-from oodlearn.samples import Array, Sample
-from oodlearn.seeds import Keys, trial_keys
-from oodlearn.tasks.frames import table_from_arrays, table_from_frame
+from oodlearn.sampling.holdouts import Trial
+from oodlearn.sampling.rows import Sample
+from oodlearn.sampling.seeds import Keys, trial_keys
 from oodlearn.tasks.population import Population
+from oodlearn.tasks.tables.frames import table_from_arrays, table_from_frame
+from oodlearn.typing import Array
 
 
-class Supply(Protocol):
+class Data(Protocol):
     """Where a task's rows come from: distributions or a finite table."""
 
     losses: tuple[Loss, ...]
@@ -51,7 +52,7 @@ class Task:
     For finite data see `Task.from_table` and `Task.from_arrays`.
     """
 
-    supply: Supply
+    data: Data
     _bayes_risk: Mapping[str, float] = {}
     stage: list[int] | None = None  # In a sequence: its place, the stages, the rows of each.
 
@@ -63,7 +64,7 @@ class Task:
         bayes_risk: float | Mapping[str, float] | None = None,
     ) -> None:
         sources = list(source) if isinstance(source, list | tuple) else [source]
-        self.supply = Population(target, sources, loss)
+        self.data = Population(target, sources, loss)
         if bayes_risk is None:
             return
         names = [each.name for each in self.losses]
@@ -107,25 +108,25 @@ class Task:
         )
 
     @classmethod
-    def of(cls, supply: Supply) -> "Task":
+    def of(cls, data: Data) -> "Task":
         task = cls.__new__(cls)
-        task.supply = supply
+        task.data = data
         return task
 
     @property
     def losses(self) -> tuple[Loss, ...]:
-        return self.supply.losses
+        return self.data.losses
 
     @property
     def classes(self) -> Array | None:
         """The sorted classes of target and sources together, or None in regression."""
-        return self.supply.classes
+        return self.data.classes
 
     @property
     def bayes_risks(self) -> dict[str, float | None]:
         """The least possible risk under each loss, where it is known."""
         return {
-            loss.name: self._bayes_risk.get(loss.name, self.supply.bayes_risk(loss))
+            loss.name: self._bayes_risk.get(loss.name, self.data.bayes_risk(loss))
             for loss in self.losses
         }
 
@@ -137,14 +138,14 @@ class Task:
     def default_grid(self, balanced: bool = False) -> tuple[list[int], list[int]]:
         """The m and n of a sweep that is given none."""
         if self.stage is None:
-            return self.supply.default_grid(balanced)
+            return self.data.default_grid(balanced)
         _, stages, rows = self.stage
         return [rows * count for count in range(1, stages)], [rows]
 
     def identity(self) -> dict[str, Any]:
         """Everything that decides a fit's risk on this task."""
         losses = [(loss.name, loss.needs, loss.function) for loss in self.losses]
-        return self.supply.identity() | {"the loss": losses, "the sequence": self.stage}
+        return self.data.identity() | {"the loss": losses, "the sequence": self.stage}
 
     @property
     def target(self) -> Any:
@@ -157,14 +158,14 @@ class Task:
         return self._population().sources
 
     def _population(self) -> Population:
-        if not isinstance(self.supply, Population):
+        if not isinstance(self.data, Population):
             raise AttributeError("This task is a table, so it has no distributions.")
-        return self.supply
+        return self.data
 
     def check_sizes(self, m: int, n: int, balanced: bool) -> None:
         if balanced and self.classes is None:
             raise ValueError("balanced=True needs classes, and this task is a regression.")
-        self.supply.check_sizes(m, n, balanced)
+        self.data.check_sizes(m, n, balanced)
 
     def draw_cell(
         self, m: int, n: int, keys: Keys, balanced: bool = False, test_size: int = 1
@@ -172,7 +173,7 @@ class Task:
         """S(m, n) with its holdouts."""
         whole(0).check(m=m, n=n)
         self.check_sizes(m, n, balanced)
-        return self.supply.draw(np.array([m]), np.array([n]), keys, balanced, test_size, False)[0]
+        return self.data.draw(np.array([m]), np.array([n]), keys, balanced, test_size, False)[0]
 
     def amalgamate(
         self,
@@ -193,4 +194,4 @@ class Task:
         return Sample(rows.X, rows.labels, rows.domain, rows.groups)
 
     def __repr__(self) -> str:
-        return f"Task({self.supply}, loss {listing(loss.name for loss in self.losses)})"
+        return f"Task({self.data}, loss {listing(loss.name for loss in self.losses)})"

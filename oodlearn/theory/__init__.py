@@ -1,6 +1,5 @@
 """Learning theory that can be computed: bounds, capacity, and their terms on a task."""
 
-from oodlearn.hypothesis_classes import HalfSpaces, Intervals, Stumps, Thresholds
 from oodlearn.theory.bounds import (
     best_alpha,
     domain_adaptation_bound,
@@ -17,6 +16,7 @@ from oodlearn.theory.capacity import (
     shatters,
     vc_dimension,
 )
+from oodlearn.theory.hypothesis_classes import HalfSpaces, Intervals, Stumps, Thresholds
 from oodlearn.theory.on_tasks import decompose, estimate_divergence
 
 __all__ = [

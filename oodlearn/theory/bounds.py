@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from oodlearn.samples import Array
+from oodlearn.typing import Array
 
 MOST_VC_DIM = 10_000_000
 MOST_EXACT_DIGITS = 1_000_000

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from oodlearn.arguments import listing, whole
-from oodlearn.hypothesis_classes import HalfSpaces, StepClass, separable
-from oodlearn.samples import Array
 from oodlearn.theory.bounds import sauer_bound
+from oodlearn.theory.hypothesis_classes import HalfSpaces, StepClass, separable
+from oodlearn.typing import Array
 
 MOST_HYPOTHESES = 1_000_000
 MOST_LABELS = 200_000_000  # Hypotheses times points, summed over the subsets that are looked at.

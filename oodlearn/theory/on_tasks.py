@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from oodlearn.arguments import whole
-from oodlearn.foreign import Fitted
-from oodlearn.hypothesis_classes import HalfSpaces, StepClass
-from oodlearn.samples import Rows, take
-from oodlearn.seeds import trial_keys
+from oodlearn.fitting.adapter import Fitted
+from oodlearn.fitting.training import prepare, train
+from oodlearn.sampling.rows import Rows, take
+from oodlearn.sampling.seeds import trial_keys
 from oodlearn.tasks import Classification, Task
-from oodlearn.training import prepare, train
+from oodlearn.theory.hypothesis_classes import HalfSpaces, StepClass
 
 
 class Decomposition(NamedTuple):
@@ -77,7 +77,7 @@ def estimate_divergence(task: Task, learner: Any = None, rows: int = 1000, seed:
     from oodlearn.learners import RandomForestClassifier
 
     whole(10).check(rows=rows)
-    most_m, most_n = task.supply.largest_sizes(False)
+    most_m, most_n = task.data.largest_sizes(False)
     sample = task.draw_cell(min(rows, most_m), min(rows, most_n), trial_keys(seed, 0)).nest.rows
     side = sample.is_target.astype(np.intp)
     counts = np.bincount(side, minlength=2)

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import log_expit
 
-from oodlearn.hypotheses import Hypothesis, transformed
-from oodlearn.samples import Array, Rows
-from oodlearn.training import is_linear, train
+from oodlearn.fitting.hypotheses import Hypothesis, transformed
+from oodlearn.fitting.training import is_linear, train
+from oodlearn.sampling.rows import Rows
 from oodlearn.transfer.base import Mixture, Transfer, can_be_weighted
 from oodlearn.transfer.leave_out import held_out_likelihood
+from oodlearn.typing import Array
 
 # Held-out rows overlap in what they were trained on, so their likelihood overstates the evidence.
 TEMPER = 0.7

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from oodlearn.compiled import kernel
-from oodlearn.compiled.linalg import add_scaled
-from oodlearn.hypotheses import Hypothesis, Stacked, Transformed, transformed
+from oodlearn.fitting.hypotheses import Hypothesis, Stacked, Transformed, transformed
+from oodlearn.fitting.training import train, train_nest
+from oodlearn.kernels import kernel
+from oodlearn.kernels.linalg import add_scaled
 from oodlearn.learners import LinearRegression, LogisticRegression, Ridge
-from oodlearn.samples import Array, Nest, Rows
-from oodlearn.training import train, train_nest
+from oodlearn.sampling.rows import Nest, Rows
 from oodlearn.transfer.base import Transfer
+from oodlearn.typing import Array
 
 
 class FeatureAugmentation(Transfer):

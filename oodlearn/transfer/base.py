@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from oodlearn.foreign import takes_weights
-from oodlearn.hypotheses import Averaging, Hypothesis
-from oodlearn.learners.wrapper import Wrapper
-from oodlearn.samples import Array
-from oodlearn.training import is_built_in
+from oodlearn.fitting.adapter import takes_weights
+from oodlearn.fitting.hypotheses import Averaging, Hypothesis
+from oodlearn.fitting.training import is_built_in
+from oodlearn.learners.wrappers.wrapper import Wrapper
+from oodlearn.typing import Array
 
 
 class Transfer(Wrapper):

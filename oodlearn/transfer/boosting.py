@@ -6,10 +6,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from oodlearn.arguments import whole
-from oodlearn.hypotheses import Hypothesis
-from oodlearn.samples import Array, Rows
-from oodlearn.training import train
+from oodlearn.fitting.hypotheses import Hypothesis
+from oodlearn.fitting.training import train
+from oodlearn.sampling.rows import Rows
 from oodlearn.transfer.base import Mixture, Transfer
+from oodlearn.typing import Array
 
 
 class TrAdaBoost(Transfer):

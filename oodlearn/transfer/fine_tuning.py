@@ -6,14 +6,14 @@ from typing import Any, ClassVar
 import numpy as np
 
 from oodlearn.arguments import POSITIVE, whole
-from oodlearn.foreign import Fitted
-from oodlearn.hypotheses import Hypothesis, Stacked, transformed
+from oodlearn.fitting.adapter import Fitted
+from oodlearn.fitting.hypotheses import Hypothesis, Stacked, transformed
+from oodlearn.fitting.training import prepare, train, train_nest
 from oodlearn.learners import LogisticRegression, Ridge, Standardized
-from oodlearn.learners.linear import LinearRule, MarginRule, stack_rules
-from oodlearn.learners.networks import Network, NetworkLearner
-from oodlearn.learners.standardized import Scaler
-from oodlearn.samples import Nest, Rows
-from oodlearn.training import prepare, train, train_nest
+from oodlearn.learners.linear.rules import LinearRule, MarginRule, stack_rules
+from oodlearn.learners.networks.networks import Network, NetworkLearner
+from oodlearn.learners.wrappers.standardized import Scaler
+from oodlearn.sampling.rows import Nest, Rows
 from oodlearn.transfer.base import Transfer
 
 

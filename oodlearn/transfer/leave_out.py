@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from oodlearn.compiled import kernel
-from oodlearn.compiled.design import Design, apply, design_of, pull_back, weighted_gram
-from oodlearn.compiled.linalg import add_diagonal, factorise, inner, substitute, whiten
-from oodlearn.hypotheses import Hypothesis, Transformed
+from oodlearn.fitting.hypotheses import Hypothesis, Transformed
+from oodlearn.fitting.training import train
+from oodlearn.kernels import kernel
+from oodlearn.kernels.design import Design, apply, design_of, pull_back, weighted_gram
+from oodlearn.kernels.linalg import add_diagonal, factorise, inner, substitute, whiten
 from oodlearn.learners import LogisticRegression, Ridge, Standardized
-from oodlearn.learners.linear import LinearRule
-from oodlearn.samples import Array, Rows, take
-from oodlearn.training import train
+from oodlearn.learners.linear.rules import LinearRule
+from oodlearn.sampling.rows import Rows, take
+from oodlearn.typing import Array
 
 FOLDS = 5
 MOST_FEATURES = 200  # Beyond this, a few refits cost less than one Hessian.
@@ -91,11 +92,14 @@ def _step_away(
 ) -> Array:
     """One Newton step from the optimum to that without each group. `order` sorts the groups."""
     size, origin, unit = len(X), X[0], np.ones(X.shape[1])
-    slopes, bends = np.empty(size), np.empty(size)
+    slopes, curvatures = np.empty(size), np.empty(size)
     for i in range(size):
         fit = 1 / (1 + np.exp(-raw[i])) if classifies else raw[i]
-        slopes[i], bends[i] = w[i] * (fit - y[i]), w[i] * (fit * (1 - fit) if classifies else 1.0)
-    H = weighted_gram(design_of(X, origin, unit, 1.0), bends, 1)
+        slopes[i], curvatures[i] = (
+            w[i] * (fit - y[i]),
+            w[i] * (fit * (1 - fit) if classifies else 1.0),
+        )
+    H = weighted_gram(design_of(X, origin, unit, 1.0), curvatures, 1)
     add_diagonal(H, penalty * unit)
     L, pivots = factorise(H, 1e-14)
     outputs, first, wanted = np.zeros(size), 0, False
@@ -106,7 +110,7 @@ def _step_away(
         if wanted:
             rows = order[first : last + 1]
             own = design_of(X[rows], origin, unit, 1.0)
-            moves = _moves_without(own, slopes[rows], bends[rows], H, L, pivots)
+            moves = _moves_without(own, slopes[rows], curvatures[rows], H, L, pivots)
             for i, row in enumerate(rows):
                 moved = raw[row] + moves[i]
                 outputs[row] = 1 / (1 + np.exp((1 - 2 * y[row]) * moved)) if classifies else moved
@@ -116,13 +120,13 @@ def _step_away(
 
 @kernel
 def _moves_without(
-    own: Design, slopes: Array, bends: Array, H: Array, L: Array, pivots: Array
+    own: Design, slopes: Array, curvatures: Array, H: Array, L: Array, pivots: Array
 ) -> Array:
     """How far the scores of one group's rows move when it is left out. H = L Lᵀ includes it."""
     if len(slopes) == 1:  # Sherman and Morrison's formula saves a factorisation.
         white = whiten(L, pivots, own.first_strip.reshape(-1))
         reach = inner(white, white)
-        return slopes * (reach / max(1 - bends[0] * reach, 1e-12))
+        return slopes * (reach / max(1 - curvatures[0] * reach, 1e-12))
     step = pull_back(slopes.reshape(1, -1), own)
-    substitute(*factorise(H - weighted_gram(own, bends, 1), 1e-14), step)
+    substitute(*factorise(H - weighted_gram(own, curvatures, 1), 1e-14), step)
     return apply(step.reshape(1, -1), own)[0]

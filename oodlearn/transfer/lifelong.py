@@ -5,12 +5,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from oodlearn.arguments import PROBABILITY, whole
-from oodlearn.learners.base import RANDOM_STATE, Classifier
-from oodlearn.learners.groves import Grove
-from oodlearn.learners.nodes import GINI, VARIANCE, Limits
-from oodlearn.learners.wrapper import DomainLearner
-from oodlearn.samples import Array, Rows
-from oodlearn.seeds import generator
+from oodlearn.fitting.learner import RANDOM_STATE, Classifier
+from oodlearn.learners.trees.ensembles import TreeEnsemble
+from oodlearn.learners.trees.nodes import GINI, VARIANCE, Limits
+from oodlearn.learners.wrappers.wrapper import DomainLearner
+from oodlearn.sampling.rows import Rows
+from oodlearn.sampling.seeds import generator
+from oodlearn.typing import Array
 
 
 class LifelongForest(DomainLearner, Classifier):
@@ -41,22 +42,24 @@ class LifelongForest(DomainLearner, Classifier):
         self.max_samples = max_samples
         self.random_state = random_state
 
-    def _train(self, rows: Rows, seed: int, start: Any) -> Grove:
+    def _train(self, rows: Rows, seed: int, start: Any) -> TreeEnsemble:
         target = rows.is_target
         is_voter = target if target.any() else ~target
         voters, batches = rows.where(is_voter), []
         domains = [target, *(rows.domain == source for source in rows.sources())]
         for number, own in enumerate(domains):
             if own.any():
-                grove, grown_on = self._grow(rows.where(own), generator(self._seed(seed), number))
+                ensemble, grown_on = self._grow(
+                    rows.where(own), generator(self._seed(seed), number)
+                )
                 ballots = np.tile(voters.weights, (self.n_estimators, 1))
                 if is_voter[own].all():
                     ballots[:, own[is_voter]] *= ~grown_on
-                grove.recount(voters, ballots)
-                batches += grove.batches
-        return Grove(batches, np.zeros(rows.X.shape[1], bool))
+                ensemble.recount(voters, ballots)
+                batches += ensemble.batches
+        return TreeEnsemble(batches, np.zeros(rows.X.shape[1], bool))
 
-    def _grow(self, rows: Rows, rng: np.random.Generator) -> tuple[Grove, Array]:
+    def _grow(self, rows: Rows, rng: np.random.Generator) -> tuple[TreeEnsemble, Array]:
         """One domain's trees, and which rows each grew on. Groups stay whole."""
         units = rows.units()
         count = int(units.max()) + 1
@@ -68,5 +71,7 @@ class LifelongForest(DomainLearner, Classifier):
         criterion = VARIANCE if rows.n_classes == 2 else GINI
         limits = Limits(criterion, int(self.max_depth), 2, 1, rows.X.shape[1])
         key = int(rng.integers(2**31))
-        grove = Grove.grow(rows, limits, key, self.n_estimators, lambda a, b: weights[a:b])
-        return grove, grown_on
+        ensemble = TreeEnsemble.grow(
+            rows, limits, key, self.n_estimators, lambda a, b: weights[a:b]
+        )
+        return ensemble, grown_on

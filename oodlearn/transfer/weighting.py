@@ -7,11 +7,12 @@ from typing import Any, ClassVar
 import numpy as np
 
 from oodlearn.arguments import NON_NEGATIVE
-from oodlearn.hypotheses import Hypothesis, Stacked
+from oodlearn.fitting.hypotheses import Hypothesis, Stacked
+from oodlearn.fitting.training import prepare, train, train_nest
 from oodlearn.learners import LogisticRegression, Standardized
-from oodlearn.samples import Array, Nest, Rows
-from oodlearn.training import prepare, train, train_nest
+from oodlearn.sampling.rows import Nest, Rows
 from oodlearn.transfer.base import Transfer
+from oodlearn.typing import Array
 
 
 class _FixedWeight(Transfer):

@@ -164,7 +164,7 @@ for value in (1, 22):
 def test_kernels_run_where_no_cache_can_be_written(monkeypatch):
     from numba.core import caching
 
-    from oodlearn.compiled import kernel
+    from oodlearn.kernels import kernel
 
     def double(x):
         return 2 * x

@@ -6,9 +6,9 @@ from sklearn.datasets import load_digits
 from sklearn.model_selection import train_test_split
 
 from oodlearn.learners import ConvNetClassifier, MLPClassifier, MLPRegressor
-from oodlearn.learners.backpropagation import backward
-from oodlearn.learners.linear import indicators
-from oodlearn.samples import Rows
+from oodlearn.learners.linear.rules import indicators
+from oodlearn.learners.networks.backpropagation import backward
+from oodlearn.sampling.rows import Rows
 
 
 @pytest.mark.parametrize(

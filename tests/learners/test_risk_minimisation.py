@@ -115,7 +115,7 @@ def test_no_nearby_rule_has_a_lower_objective(most_unknowns, loss, seed, penalty
     rng, model = np.random.default_rng(seed), LinearERM(loss, penalty, alpha=0.03, **aversion)
     y = np.arange(30) % (2 + seed % 2 * is_classifier(model))
     X, weight = (rng.normal(size=(30, 3)) + y[:, None]) * [0.1, 1, 10], rng.random(30) + 0.1
-    with patch("oodlearn.learners.linear_erm.MOST_UNKNOWNS", most_unknowns):
+    with patch("oodlearn.learners.linear.erm.MOST_UNKNOWNS", most_unknowns):
         model.fit(X, y, weight)
     found = np.column_stack([np.atleast_2d(model.coef_), np.atleast_1d(model.intercept_)])
     steps = 0.01 * np.eye(found.size).reshape(-1, *found.shape)

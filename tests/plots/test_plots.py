@@ -50,8 +50,8 @@ def test_the_maps_show_the_estimates_and_fence_the_likely_cells(results):
     )
     assert [text.get_text() for text in ax.texts] == [f"{value:.2f}" for value in table.estimate]
     ax = plots.strong(results, 0.9, learner="C = 1").axes[0]
-    (fence,) = (each for each in ax.collections if isinstance(each, LineCollection))
-    assert len(fence.get_segments()) == 12  # All the way round three by three cells.
+    (outline,) = (each for each in ax.collections if isinstance(each, LineCollection))
+    assert len(outline.get_segments()) == 12  # All the way round three by three cells.
 
 
 def test_names_are_shown_as_typed(patients):

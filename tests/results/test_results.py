@@ -3,7 +3,7 @@ import pytest
 
 import oodlearn as ood
 from oodlearn.learners import LinearDiscriminantAnalysis, LogisticRegression, Ridge
-from oodlearn.records import LossFacts, Record, Runs, Settings, TaskFacts
+from oodlearn.results.records import LossFacts, Record, Runs, Settings, TaskFacts
 from oodlearn.transfer import TargetOnly
 from tests.sweeping import sweep, task_of
 

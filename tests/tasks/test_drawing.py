@@ -11,7 +11,7 @@ from scipy.stats import chisquare
 
 import oodlearn as ood
 from oodlearn.learners import LogisticRegression
-from oodlearn.tasks.shuffling import among_first
+from oodlearn.tasks.tables.shuffling import among_first
 from tests.sweeping import sweep, task_of
 
 
@@ -65,7 +65,7 @@ def test_several_distributions_are_drawn_equally_often():
 def test_every_row_of_a_table_is_equally_likely():
     drawn = np.concatenate([TASKS[1].amalgamate(0, 10, trial=t).X[:, 0] for t in range(2000)])
     counts = np.unique(drawn, return_counts=True)[1]
-    assert len(counts) == TASKS[1].supply.units
+    assert len(counts) == TASKS[1].data.units
     assert counts.var() == pytest.approx(counts.mean() * (1 - 10 / len(counts)), rel=0.35)
 
 
@@ -82,7 +82,7 @@ def test_no_test_row_or_group_is_ever_trained_on(task, column, balanced):
             seen.append((self.trained & set(X[:, column]), len(X)))
             return np.full(len(X), self.label)
 
-    m, n = task.supply.largest_sizes(balanced)
+    m, n = task.data.largest_sizes(balanced)
     sweep(task, Recorder(), m=[5, m], n=[8, n], trials=20, resamples=10, balanced=balanced)
     assert len(seen) > 250
     assert not any(overlap for overlap, _ in seen)

@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from oodlearn.identity import fingerprint
+from oodlearn.store.fingerprints import fingerprint
 from tests.sweeping import task_of
 
 
@@ -56,7 +56,7 @@ def test_excel_and_parquet_are_read_as_they_were(patients, tmp_path):
 def test_an_accent_far_into_the_file_is_read(patients, tmp_path):
     table = pd.concat([patients] * 100 + [patients.assign(site="Zürich")])
     table.to_csv(tmp_path / "table.csv", index=False, encoding="cp1252")
-    assert task_of(tmp_path / "table.csv", target="Zürich").supply.units == 120
+    assert task_of(tmp_path / "table.csv", target="Zürich").data.units == 120
 
 
 def test_names_that_look_like_gaps_stay_text(patients, tmp_path):

@@ -3,9 +3,9 @@ import pytest
 from sklearn.neighbors import KNeighborsClassifier
 
 import oodlearn as ood
+from oodlearn.fitting.training import train
 from oodlearn.learners import LogisticRegression, Ridge, Standardized
-from oodlearn.samples import Rows
-from oodlearn.training import train
+from oodlearn.sampling.rows import Rows
 from oodlearn.transfer import Adaptive, leave_out
 from tests.sweeping import risks, task_of
 from tests.transfer.test_transfer import efficiency

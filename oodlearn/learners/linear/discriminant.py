@@ -1,0 +1,133 @@
+"""The linear discriminant, solved from the moments of the rows."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from oodlearn.fitting.hypotheses import Stacked
+from oodlearn.fitting.learner import Classifier
+from oodlearn.kernels import kernel
+from oodlearn.kernels.linalg import solve_min_norm
+from oodlearn.learners.linear.moments import Moments, worth_stacking
+from oodlearn.learners.linear.rules import (
+    LinearLearner,
+    LinearRule,
+    in_row_space,
+    indicators,
+    is_wide,
+)
+from oodlearn.sampling.rows import Nest, Rows
+from oodlearn.typing import Array
+
+DEPENDENT = 1e-8  # The square of scikit-learn's tolerance on singular values.
+NO_SPREAD = 1e-12  # A spread within classes below this share of the total is rounding.
+
+
+class LinearDiscriminantAnalysis(LinearLearner, Classifier):
+    """Gaussian classes with their own means and shares and one pooled covariance.
+
+    A singular covariance is pseudo-inverted. With no spread within classes at all, as with one
+    row of each, the nearest class mean wins.
+    """
+
+    def _train(self, rows: Rows, seed: int, start: Any) -> LinearRule:
+        if not is_wide(rows):
+            return _solve(rows, True)
+        unit = _units(_spreads(rows), np.average(_centred(rows) ** 2, 0, rows.weight))
+        rule = in_row_space(rows.with_features(rows.X * unit), lambda each: _solve(each, False))
+        return replace(rule, coef=rule.coef * unit)
+
+    def _train_nest(self, nest: Nest, standardize: bool = False) -> Stacked | None:
+        if not worth_stacking(nest):
+            return None  # No scaling changes this rule, so `standardize` has nothing to do.
+        coef, intercept = _discriminant(*Moments.of_nest(nest), nest.rows.n_classes, True)
+        return Stacked(LinearRule(coef, intercept, True), nest.complete())
+
+
+def _solve(rows: Rows, rescale: bool) -> LinearRule:
+    coef, intercept = _discriminant(*Moments.of(rows), rows.n_classes, rescale)
+    return LinearRule(coef[0], intercept[0], True)
+
+
+def _centred(rows: Rows) -> Array:
+    shifted = rows.X - rows.X[0]
+    return shifted - rows.weights @ shifted / rows.weights.sum()
+
+
+def _spreads(rows: Rows) -> Array:
+    """Each feature's variance within the classes."""
+    members = indicators(rows) if rows.n_classes > 2 else np.stack([1 - rows.y, rows.y])
+    members = members * rows.weights
+    X = _centred(rows)
+    means = members @ X / members.sum(axis=1, keepdims=True)
+    return np.average((X - means[rows.y]) ** 2, 0, rows.weight)
+
+
+@kernel
+def _units(within: Array, total: Array) -> Array:
+    """The factor that gives each feature unit spread within classes, or 0 if it has none."""
+    unit, any_spread = np.zeros(len(total)), False
+    for a in range(len(total)):
+        any_spread |= within[a] > NO_SPREAD * total[a]
+    for a in range(len(total)):
+        spread = within[a] if any_spread else total[a]
+        if spread > NO_SPREAD * total[a]:
+            unit[a] = 1 / np.sqrt(spread)
+    return unit
+
+
+@kernel
+def _directions(weight: float, S: Array, shares: Array, rescale: bool) -> tuple[Array, Array]:
+    """Each class's offset from the overall mean, and the inverse pooled covariance times it."""
+    d = len(S) - len(shares)
+    offsets, pooled = np.empty((len(shares), d)), np.empty((d, d))
+    within, total = np.empty(d), np.empty(d)
+    for a in range(d):
+        for k in range(len(shares)):
+            offsets[k, a] = S[a, d + k] / max(weight * shares[k], 1e-300)
+    any_spread = False
+    for a in range(d):
+        for b in range(d):
+            pooled[a, b] = S[a, b] / weight
+        for k in range(len(shares)):
+            for b in range(d):
+                pooled[a, b] -= shares[k] * offsets[k, a] * offsets[k, b]
+        within[a], total[a] = pooled[a, a], S[a, a] / weight
+        any_spread |= within[a] > NO_SPREAD * total[a]
+    unit, directions = _units(within, total), offsets.copy()
+    for a in range(d):
+        if not rescale and (unit[a] > 0 or not any_spread):
+            unit[a] = 1.0
+    for a in range(d):
+        for b in range(d):
+            pooled[a, b] = pooled[a, b] * unit[a] * unit[b] if any_spread else 1.0 * (a == b)
+        for k in range(len(shares)):
+            directions[k, a] *= unit[a]
+    solve_min_norm(pooled, directions, DEPENDENT)
+    for k in range(len(shares)):
+        for a in range(d):
+            directions[k, a] *= unit[a]
+    return offsets, directions
+
+
+@kernel
+def _discriminant(
+    weight: Array, mean: Array, scatter: Array, n_classes: int, rescale: bool
+) -> tuple[Array, Array]:
+    cells, d = len(weight), mean.shape[1] - n_classes
+    outputs = 1 if n_classes == 2 else n_classes
+    coef, intercept = np.zeros((cells, outputs, d)), np.zeros((cells, outputs))
+    for cell in range(cells):
+        if weight[cell] == 0:
+            continue
+        shares = mean[cell, d:]
+        offsets, directions = _directions(weight[cell], scatter[cell], shares, rescale)
+        for k in range(n_classes):
+            output, sign = k % outputs, -1.0 if outputs == 1 and k == 0 else 1.0
+            intercept[cell, output] += sign * np.log(max(shares[k], 1e-300))
+            for a in range(d):
+                coef[cell, output, a] += sign * directions[k, a]
+                midway = mean[cell, a] + offsets[k, a] / 2
+                intercept[cell, output] -= sign * directions[k, a] * midway
+    return coef, intercept

@@ -1,0 +1,62 @@
+"""The objective of `logistic_newton`, by averaged stochastic gradient descent."""
+
+import numpy as np
+
+from oodlearn.kernels import kernel
+from oodlearn.kernels.design import design_of, weighted_squares
+from oodlearn.kernels.exponential import softmax
+from oodlearn.kernels.random import random_key, shuffle
+from oodlearn.typing import Array
+
+
+@kernel
+def stochastic_descent(
+    X: Array,
+    centre: Array,
+    one: float,
+    Y: Array,
+    w: Array,
+    penalty: Array,
+    W: Array,
+    tol: float,
+    most: int,
+    key: int,
+) -> int:
+    """Mini-batch steps, scaled for each column. W is their average, with later ones favoured."""
+    (outputs, columns), rows, steps = W.shape, len(w), 0
+    batch, order = min(max(rows // 32, 1), 256), np.arange(rows)
+    squares = weighted_squares(design_of(X, centre, np.ones(len(centre)), one), w)
+    units = 1 / (squares / 4 + penalty + 1e-300)  # Over the most that each column can curve.
+    current, gradient = W.copy(), np.zeros(W.shape)
+    Z, scores = np.full((batch, columns), one), np.zeros((outputs, batch))
+    for epoch in range(1, most + 1):
+        shuffle(order, random_key(key, epoch))
+        rate, before = 1 / np.sqrt(columns * (epoch + columns / batch)), W.copy()
+        for first in range(0, rows, batch):
+            size = min(batch, rows - first)
+            for i in range(size):
+                row = order[first + i]
+                for a in range(columns - 1):
+                    Z[i, a] = X[row, a] - centre[a]
+                for k in range(outputs):
+                    score = 0.0
+                    for a in range(columns):
+                        score += current[k, a] * Z[i, a]
+                    scores[k, i] = score
+            softmax(scores)
+            for i in range(size):
+                row = order[first + i]
+                for k in range(outputs):
+                    residual = w[row] * (rows / batch) * (scores[k, i] - Y[k, row])
+                    for a in range(columns):
+                        gradient[k, a] += residual * Z[i, a]
+            steps += 1
+            share = 4 / (steps + 3)
+            for k in range(outputs):
+                for a in range(columns):
+                    current[k, a] -= rate * units[a] * (gradient[k, a] + penalty[a] * current[k, a])
+                    W[k, a] += share * (current[k, a] - W[k, a])
+                    gradient[k, a] = 0.0
+        if np.abs(W - before).max() < tol:
+            return epoch
+    return most

@@ -1,0 +1,195 @@
+"""Support vector machines, with a hard or a soft margin."""
+
+import warnings
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from oodlearn.arguments import FINITE, POSITIVE, one_of, whole
+from oodlearn.fitting.hypotheses import Hypothesis, two_sided
+from oodlearn.fitting.learner import CLASS_WEIGHT, Classifier, class_weighted, fitted_attribute
+from oodlearn.learners.svm import smo
+from oodlearn.sampling.rows import Rows
+from oodlearn.theory.hypothesis_classes import separable
+from oodlearn.typing import Array
+
+KERNELS = {"linear": smo.LINEAR, "rbf": smo.GAUSSIAN, "poly": smo.POLYNOMIAL}
+MOST_STEPS = 50_000_000
+
+
+@dataclass
+class Margins(Hypothesis):
+    """A machine for each pair of classes. As in LIBSVM, it is positive for the pair's first."""
+
+    similarity: smo.Kernel
+    origin: Array
+    support: Array
+    vectors: Array
+    counts: Array
+    dual: Array  # Row k holds a vector's coefficient against the k-th of the other classes.
+    intercept: Array
+    steps: Array
+
+    def pairwise(self, X: Array) -> Array:
+        X, vectors, ends = X - self.origin, self.vectors - self.origin, self.counts.cumsum()
+        if len(ends) == 2:
+            return smo.expand(X, vectors, self.dual, self.similarity) + self.intercept
+        blocks = zip(np.split(vectors, ends[:-1]), np.split(self.dual, ends[:-1], 1), strict=True)
+        sums = np.array([smo.expand(X, own, dual, self.similarity) for own, dual in blocks])
+        first, second = np.triu_indices(len(ends), 1)
+        return sums[first, second - 1] + sums[second, first] + self.intercept[:, None]
+
+    def predict(self, X: Array) -> Array:
+        if len(self.counts) == 2:
+            return (self.pairwise(X)[0] < 0).astype(np.intp)
+        return self._tally(X)[0].argmax(axis=1)
+
+    def scores(self, X: Array) -> Array:
+        return two_sided(self.decisions(X)) if len(self.counts) == 2 else self.decisions(X)
+
+    def decisions(self, X: Array) -> Array:
+        if len(self.counts) == 2:
+            return -self.pairwise(X)[0]
+        votes, margins = self._tally(X)
+        return votes + margins / (3 * (np.abs(margins) + 1))  # Margins only break ties.
+
+    def _tally(self, X: Array) -> tuple[Array, Array]:
+        pairwise = self.pairwise(X).T
+        first, second = np.eye(len(self.counts))[np.array(np.triu_indices(len(self.counts), 1))]
+        return (pairwise >= 0) @ (first - second) + second.sum(axis=0), pairwise @ (first - second)
+
+
+class SVC(Classifier):
+    """Maximises Σαᵢ − ½ ΣΣ αᵢαⱼyᵢyⱼK(xᵢ, xⱼ) with 0 ≤ αᵢ ≤ C·wᵢ and Σαᵢyᵢ = 0.
+
+    `C=inf` is the hard margin. With more than two classes, a machine for each pair votes.
+    """
+
+    _rules: ClassVar = {
+        "C": POSITIVE | one_of(np.inf),
+        "kernel": one_of(*KERNELS),
+        "degree": whole(0),
+        "gamma": one_of("scale", "auto") | POSITIVE,
+        "coef0": FINITE,
+        "tol": POSITIVE,
+        "class_weight": CLASS_WEIGHT,
+        "max_iter": one_of(-1) | whole(1),
+    }
+    support_ = fitted_attribute("support")
+    support_vectors_ = fitted_attribute("vectors")
+    n_support_ = fitted_attribute("counts")
+    n_iter_ = fitted_attribute("steps")
+
+    def __init__(
+        self,
+        *,
+        C: float = 1.0,
+        kernel: str = "rbf",
+        degree: int = 3,
+        gamma: Any = "scale",
+        coef0: float = 0.0,
+        tol: float = 1e-3,
+        class_weight: Any = None,
+        max_iter: int = -1,
+    ) -> None:
+        self.C = C
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.tol = tol
+        self.class_weight = class_weight
+        self.max_iter = max_iter
+
+    @property
+    def dual_coef_(self) -> Array:
+        """αᵢyᵢ for each support vector, laid out as in scikit-learn."""
+        return self._fitted().dual * self._sign
+
+    @property
+    def intercept_(self) -> Array:
+        margins = self._fitted()
+        if self.kernel == "linear":
+            return margins.pairwise(np.zeros((1, self.n_features_in_)))[:, 0] * self._sign
+        return margins.intercept * self._sign
+
+    @property
+    def coef_(self) -> Array:
+        if self.kernel != "linear":
+            raise AttributeError("coef_ exists only with kernel='linear'.")
+        margins = self._fitted()
+        along = margins.pairwise(margins.origin + np.eye(self.n_features_in_))
+        return (along - margins.intercept[:, None]) * self._sign
+
+    @property
+    def _sign(self) -> int:
+        return -1 if len(self.n_support_) == 2 else 1
+
+    @property
+    def _is_linear(self) -> bool:
+        return self.kernel == "linear"
+
+    def _offers(self, method: str) -> bool:
+        return method == "decision_function"
+
+    def _train(self, rows: Rows, seed: int, start: Any) -> Margins:
+        similarity = smo.Kernel(
+            KERNELS[self.kernel], self._gamma(rows), float(self.coef0), int(self.degree)
+        )
+        # Only the polynomial kernel depends on the origin. For the others, a near one saves digits.
+        origin = rows.X[0] * (self.kernel != "poly")
+        X, cost = rows.X - origin, self.C * class_weighted(rows, self.class_weight).weights
+        members = [(rows.y == k).nonzero()[0] for k in range(rows.n_classes)]
+        dual, intercepts, steps = np.zeros((rows.n_classes - 1, len(rows))), [], []
+        for first, second in combinations(range(rows.n_classes), 2):
+            pair, split = np.concatenate([members[first], members[second]]), len(members[first])
+            y = np.ones(len(pair))
+            y[split:] = -1
+            beta, intercept, taken = self._solve(X.take(pair, axis=0), y, cost[pair], similarity)
+            dual[second - 1, members[first]], dual[first, members[second]] = (
+                beta[:split],
+                beta[split:],
+            )
+            intercepts.append(intercept)
+            steps.append(taken)
+        by_class = np.concatenate(members)
+        support = by_class[np.logical_or.reduce(dual != 0)[by_class]]
+        counts = np.bincount(rows.y[support], minlength=rows.n_classes)
+        solution = dual.take(support, axis=1), np.array(intercepts), np.array(steps)
+        return Margins(similarity, origin, support, rows.X.take(support, axis=0), counts, *solution)
+
+    def _gamma(self, rows: Rows) -> float:
+        if not isinstance(self.gamma, str):
+            return float(self.gamma)
+        if self.gamma == "auto":
+            return 1 / rows.X.shape[1]
+        weights = rows.weights / rows.weights.sum()
+        spread = (weights @ (rows.X - (weights @ rows.X).sum() / rows.X.shape[1]) ** 2).sum()
+        return 1 / spread if spread > 1e-300 else 1.0
+
+    def _solve(
+        self, X: Array, y: Array, cost: Array, similarity: smo.Kernel
+    ) -> tuple[Array, float, int]:
+        if np.inf == self.C and not _separates(X, y, similarity):
+            raise ValueError(
+                f"The classes do not separate under the {self.kernel} kernel, so there is no hard "
+                "margin. Give C a finite value."
+            )
+        most = MOST_STEPS if self.max_iter < 0 else self.max_iter
+        beta, intercept, steps = smo.solve(X, y, cost, similarity, float(self.tol), most)
+        if steps >= most:
+            message = f"SVC stopped after {most:,} steps. Wrap it in Standardized, or lower C."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        return beta, intercept, steps
+
+
+def _separates(X: Array, y: Array, similarity: smo.Kernel) -> bool:
+    if similarity.kind == smo.GAUSSIAN:  # It separates any rows that differ.
+        return len(np.unique(X, axis=0)) == len(np.unique(np.column_stack([X, y]), axis=0))
+    if similarity.kind == smo.POLYNOMIAL:
+        values, vectors = np.linalg.eigh(smo.expand(X, X, np.eye(len(X)), similarity))
+        X = vectors[:, values > 1e-12 * values[-1]]
+    return separable(X, y > 0)

@@ -1,0 +1,199 @@
+"""Decision trees, and what they share with forests."""
+
+import math
+from collections.abc import Iterator
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from scipy.special import rel_entr
+
+from oodlearn.arguments import NONE, SHARE, one_of, whole
+from oodlearn.fitting.hypotheses import Constant
+from oodlearn.fitting.learner import (
+    CLASS_WEIGHT,
+    RANDOM_STATE,
+    Classifier,
+    Learner,
+    Regressor,
+    class_weighted,
+    keep_parameters,
+)
+from oodlearn.learners.trees.ensembles import TreeEnsemble
+from oodlearn.learners.trees.nodes import ENTROPY, GAIN_RATIO, GINI, VARIANCE, Limits
+from oodlearn.sampling.rows import Rows
+from oodlearn.typing import Array
+
+CRITERIA = {
+    "squared_error": VARIANCE,
+    "gini": GINI,
+    "entropy": ENTROPY,
+    "log_loss": ENTROPY,
+    "gain_ratio": GAIN_RATIO,
+}
+SHAPE_RULES = {
+    "max_depth": NONE | whole(1),
+    "min_samples_split": whole(2) | SHARE,
+    "min_samples_leaf": whole(1) | SHARE,
+    "max_features": one_of(None, "sqrt", "log2") | whole(1) | SHARE,
+    "random_state": RANDOM_STATE,
+}
+CLASS_RULES = {"criterion": one_of(*list(CRITERIA)[1:]), "class_weight": CLASS_WEIGHT}
+NUMBER_RULES = {"criterion": one_of("squared_error")}
+
+
+class TreeLearner(Learner):
+    """A pandas categorical column gets a branch for each of its values."""
+
+    criterion: str
+    max_depth: int | None
+    min_samples_split: float
+    min_samples_leaf: float
+    max_features: Any
+    class_weight: Any = None
+
+    @property
+    def feature_importances_(self) -> Array:
+        """Each feature's share of the fall in impurity, averaged over the trees."""
+        importances = np.zeros(self.n_features_in_)
+        for nodes, roots in getattr(self._fitted(), "batches", []):
+            inner = np.flatnonzero(nodes.child != np.arange(len(nodes.child)))
+            parent, falls = nodes.value[inner], np.zeros(len(inner))
+            for child in (nodes.child[inner], nodes.child[inner] + 1):
+                value = nodes.value[child]
+                by_entropy = CRITERIA[self.criterion] >= ENTROPY
+                gaps = rel_entr(value, parent) if by_entropy else (value - parent) ** 2
+                falls += nodes.weight[child] * gaps.sum(axis=1)
+            tree = roots.searchsorted(inner, "right") - 1
+            shares = falls / np.maximum(np.bincount(tree, falls)[tree], 1e-300)
+            importances += np.bincount(nodes.feature[inner], shares, len(importances))
+        return importances / (importances.sum() or 1)
+
+    def _limits(self, rows: Rows) -> Limits:
+        def count(value: float) -> int:
+            return int(value) if isinstance(value, Integral) else math.ceil(value * len(rows))
+
+        d, features = rows.X.shape[1], self.max_features
+        if not isinstance(features, Integral):
+            named = {None: d, "sqrt": d**0.5, "log2": math.log2(d)}
+            features = named[features] if features in named else features * d
+        criterion = CRITERIA[self.criterion]
+        return Limits(
+            VARIANCE if criterion == GINI and rows.n_classes == 2 else criterion,
+            int(self.max_depth or len(rows)),
+            count(self.min_samples_split),
+            count(self.min_samples_leaf),
+            max(1, int(features)),
+        )
+
+    @property
+    def _categorical(self) -> Array | None:
+        categories = getattr(self, "categories_", None)
+        return np.isin(np.arange(self.n_features_in_), list(categories)) if categories else None
+
+    def _read_features(self, X: Any, reset: bool) -> Array:
+        if reset:
+            columns = enumerate(X.dtypes) if isinstance(X, pd.DataFrame) else []
+            self.categories_ = {i: kind.categories for i, kind in columns if kind == "category"}
+        if self.categories_:
+            if not isinstance(X, pd.DataFrame) or X.shape[1] <= max(self.categories_):
+                raise ValueError("This tree has categorical columns, so X needs the same columns.")
+            X = X.copy()
+            for i, categories in self.categories_.items():
+                X.isetitem(i, categories.get_indexer(X.iloc[:, i]))  # A gap or a new value is -1.
+        return super()._read_features(X, reset)
+
+
+class _DecisionTree(TreeLearner):
+    def _train(self, rows: Rows, seed: int, start: Any) -> TreeEnsemble:
+        weights = class_weighted(rows, self.class_weight).weights[None]
+        limits = self._limits(rows)
+        return TreeEnsemble.grow(
+            rows, limits, self._seed(seed), 1, lambda *_: weights, self._categorical
+        )
+
+    def get_depth(self) -> int:
+        return max(depth for depth, _ in self._lines())
+
+    def get_n_leaves(self) -> int:
+        return sum(text.startswith("→") for _, text in self._lines())
+
+    def to_text(self) -> str:
+        """The tree's rules, a line for each branch and leaf."""
+        return "\n".join("    " * depth + text for depth, text in self._lines())
+
+    def _lines(self) -> Iterator[tuple[int, str]]:
+        ensemble = self._fitted()
+        if isinstance(ensemble, Constant):
+            yield 0, f"→ {self.classes_[ensemble.counts.argmax()]}"
+            return
+        nodes = getattr(ensemble, "inner", ensemble).batches[0][0]
+        classes = getattr(self, "classes_", np.zeros(0))[getattr(ensemble, "present", slice(None))]
+        pending: list[tuple[int, Any]] = [(0, 0)]
+        while pending:
+            depth, node = pending.pop()
+            if isinstance(node, str):
+                yield depth, node
+            elif nodes.child[node] == node:
+                value = nodes.value[node]
+                answer = classes[value.argmax()] if len(classes) else f"{value[0]:.4g}"
+                yield depth, f"→ {answer} (weight {nodes.weight[node]:g})"
+            else:
+                for test, child in reversed(list(self._branches(nodes, node))):
+                    pending += [(depth + 1, child), (depth, test)]
+
+    def _branches(self, nodes: Any, node: int) -> Iterator[tuple[str, int]]:
+        feature, child = int(nodes.feature[node]), int(nodes.child[node])
+        name = (
+            self.feature_names_in_[feature] if hasattr(self, "feature_names_in_") else f"x{feature}"
+        )
+        if feature not in self.categories_:
+            yield f"{name} <= {nodes.threshold[node]:.6g}", child
+            yield f"{name} > {nodes.threshold[node]:.6g}", child + 1
+            return
+        values = [*self.categories_[feature], "(missing)"]
+        while (child := int(nodes.child[node])) != node:
+            yield f"{name} = {values[int(nodes.threshold[node])]}", child
+            node = child + 1
+
+
+class DecisionTreeClassifier(_DecisionTree, Classifier):
+    """CART by `gini`, `entropy` or `gain_ratio`.
+
+    Under `gain_ratio`, as in C4.5, each feature's threshold is the one of most gain, and features
+    are compared by that gain over the entropy of the branch sizes.
+    """
+
+    _rules: ClassVar = SHAPE_RULES | CLASS_RULES
+
+    def __init__(
+        self,
+        *,
+        criterion: str = "gini",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        max_features: Any = None,
+        class_weight: Any = None,
+        random_state: Any = None,
+    ) -> None:
+        keep_parameters(locals())
+
+
+class DecisionTreeRegressor(_DecisionTree, Regressor):
+    """CART by squared error."""
+
+    _rules: ClassVar = SHAPE_RULES | NUMBER_RULES
+
+    def __init__(
+        self,
+        *,
+        criterion: str = "squared_error",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        max_features: Any = None,
+        random_state: Any = None,
+    ) -> None:
+        keep_parameters(locals())

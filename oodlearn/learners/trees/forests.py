@@ -1,0 +1,113 @@
+"""Random forests: trees on bootstrap rows, with random features at each split."""
+
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+
+from oodlearn.arguments import FLAG, NONE, SHARE, one_of, whole
+from oodlearn.fitting.learner import Classifier, Regressor, class_weighted, keep_parameters
+from oodlearn.kernels import kernel
+from oodlearn.kernels.random import random_key, random_share
+from oodlearn.learners.trees.decision_trees import (
+    CLASS_RULES,
+    NUMBER_RULES,
+    SHAPE_RULES,
+    TreeLearner,
+)
+from oodlearn.learners.trees.ensembles import TreeEnsemble
+from oodlearn.sampling.rows import Rows
+from oodlearn.typing import Array
+
+_RULES = SHAPE_RULES | {
+    "n_estimators": whole(1),
+    "bootstrap": FLAG,
+    "max_samples": NONE | whole(1) | SHARE,
+    "n_jobs": one_of(None, -1) | whole(1),
+}
+
+
+class _Forest(TreeLearner):
+    n_estimators: int
+    bootstrap: bool
+    max_samples: Any
+    n_jobs: int | None
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        if self.max_samples is not None and not self.bootstrap:
+            raise ValueError("max_samples needs bootstrap=True.")
+
+    def _train(self, rows: Rows, seed: int, start: Any) -> TreeEnsemble:
+        rows, key = class_weighted(rows, self.class_weight), self._seed(seed)
+        draws = self.max_samples or 1.0
+        draws = int(draws) if isinstance(draws, Integral) else max(1, int(draws * len(rows)))
+        cumulative = np.zeros(0) if rows.weight is None else rows.weight.cumsum()
+
+        def weights(first: int, stop: int) -> Array:
+            if self.bootstrap:
+                return _bootstrap(len(rows), cumulative, draws, key, first, stop)
+            return np.tile(rows.weights, (stop - first, 1))
+
+        limits, count = self._limits(rows), self.n_estimators
+        return TreeEnsemble.grow(rows, limits, key, count, weights, self._categorical, self.n_jobs)
+
+
+class RandomForestClassifier(_Forest, Classifier):
+    """The mean of the trees' class shares. Rows are drawn in proportion to their weights."""
+
+    _rules: ClassVar = _RULES | CLASS_RULES
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        *,
+        criterion: str = "gini",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        max_features: Any = "sqrt",
+        bootstrap: bool = True,
+        max_samples: float | None = None,
+        class_weight: Any = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        keep_parameters(locals())
+
+
+class RandomForestRegressor(_Forest, Regressor):
+    """The mean of the trees' predictions. Rows are drawn in proportion to their weights."""
+
+    _rules: ClassVar = _RULES | NUMBER_RULES
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        *,
+        criterion: str = "squared_error",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        max_features: Any = 1.0,
+        bootstrap: bool = True,
+        max_samples: float | None = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        keep_parameters(locals())
+
+
+@kernel
+def _bootstrap(rows: int, cumulative: Array, draws: int, key: int, first: int, stop: int) -> Array:
+    """How often each tree draws each row. `cumulative` holds their summed weights, if any."""
+    counts = np.zeros((stop - first, rows))
+    for tree in range(first, stop):
+        own_key = random_key(key, -1 - tree)
+        for draw in range(draws):
+            share = random_share(own_key, draw)
+            if len(cumulative):
+                counts[tree - first, np.searchsorted(cumulative, share * cumulative[-1])] += 1
+            else:
+                counts[tree - first, int(share * rows)] += 1
+    return counts

@@ -1,0 +1,1 @@
+"""Training rows, nested samples, holdouts and seeds."""

@@ -1,0 +1,1 @@
+"""Tasks whose rows come from a finite table."""
