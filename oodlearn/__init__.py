@@ -6,20 +6,34 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from oodlearn import datasets, learners, losses, plots, tasks, testing, theory, transfer
+    from oodlearn import (
+        datasets,
+        fitting,
+        learners,
+        losses,
+        plots,
+        tasks,
+        testing,
+        theory,
+        transfer,
+    )
     from oodlearn.engine import SweepError, sweep
     from oodlearn.losses import Loss
-    from oodlearn.results import Results
+    from oodlearn.models import Model, fit
+    from oodlearn.report import Results
     from oodlearn.store import StoreError, load
     from oodlearn.tasks import Task
 
 __all__ = [
     "Loss",
+    "Model",
     "Results",
     "StoreError",
     "SweepError",
     "Task",
     "datasets",
+    "fit",
+    "fitting",
     "learners",
     "load",
     "losses",
@@ -33,10 +47,12 @@ __all__ = [
 
 _HOMES = {
     "Loss": "losses",
-    "Results": "results",
+    "Results": "report",
     "StoreError": "store",
     "SweepError": "engine",
     "Task": "tasks",
+    "Model": "models",
+    "fit": "models",
     "load": "store",
     "sweep": "engine",
 }

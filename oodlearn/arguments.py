@@ -1,6 +1,6 @@
 """Rules for arguments. A broken rule names the argument, its value and what would work."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
@@ -41,6 +41,13 @@ def listing(values: Iterable[Any], most: int = 30) -> str:
     """Values as an error message shows them."""
     shown = [repr(v.item() if hasattr(v, "item") else v) for v in values]
     return ", ".join(shown[:most]) + (f" and {len(shown) - most} more" if shown[most:] else "")
+
+
+def named(things: Mapping[Any, Any], what: str) -> dict[str, Any]:
+    by_name = {str(name): thing for name, thing in things.items()}
+    if not by_name or len(by_name) < len(things):
+        raise ValueError(f"Give one {what} or more, each with a name of its own.")
+    return by_name
 
 
 FINITE = _number("a finite number", lambda v: abs(v) < float("inf"))

@@ -165,7 +165,7 @@ def _run(options: argparse.Namespace) -> Any:
     task = ood.Task.from_table(frame, *roles, options.loss and list(dict.fromkeys(options.loss)))
     classifies = task.classes is not None
     if not options.loss and task.classes is not None and len(task.classes) == 2:
-        task.data.losses = ood.losses.as_losses(["zero_one", "auc"])
+        task = task.with_loss(["zero_one", "auc"])
     usual = "logistic" if classifies else "ridge"
     learners = {
         name: _learner(name, classifies) for name in options.learner or [usual, ADAPTIVE + usual]
@@ -181,7 +181,7 @@ def _learner(name: str, classifies: bool) -> Any:
     kind = classifier if classifies else regressor
     if kind is None:
         suitable = ", ".join(each for each, kinds in LEARNERS.items() if kinds[not classifies])
-        labels = "classes" if classifies else "amounts"
+        labels = "classes" if classifies else "numbers"
         raise ValueError(
             f"The labels are {labels}, which {name} cannot learn. Use one of {suitable}."
         )

@@ -7,30 +7,34 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from oodlearn.arguments import listing
-from oodlearn.typing import Array
+from oodlearn.typing import Array, Label
 
 SMALLEST_PROBABILITY = 1e-6
 
 
 class Loss:
-    """A user's loss: `function(y_true, y_pred)` gives one number, or one for each row.
+    """A loss of your own. Losses are at least 0, and smaller is better.
 
-    With `probabilities=True`, `y_pred` has a column for each class, in sorted order. A function
-    with a parameter called `classes` is given those classes. Losses are at least 0 and smaller is
-    better; `upper`, the largest value possible, keeps the intervals in range.
+    Args:
+        function: `function(y_true, y_pred)` gives one number, or one for each row. If it has a
+            parameter called `classes`, it is given the sorted classes.
+        name: By default the function's.
+        probabilities: Give it a column of probabilities for each class as `y_pred`.
+        upper: The largest value possible, which keeps the intervals in range.
     """
 
     def __init__(
         self,
-        function: Callable[..., Any],
+        function: Callable[..., ArrayLike],
         name: str | None = None,
         *,
         probabilities: bool = False,
         upper: float | None = None,
     ) -> None:
-        self.function = function
+        self.function: Callable[..., Any] = function
         self.name: str = name or getattr(function, "__name__", "custom").strip("<>")
         self.needs = "probabilities" if probabilities else "predict"  # A method of `Hypothesis`.
         self.kind = "classes" if probabilities else "either"
@@ -129,8 +133,12 @@ def _auc(y: Array, scores: Array, classes: Array) -> Array:
     return 1 - np.mean(areas, axis=0)
 
 
-def f1(positive: Any = None) -> Loss:
-    """1 − F1 of the class `positive`, or averaged over the classes that occur or are predicted."""
+def f1(positive: Label | None = None) -> Loss:
+    """1 − F1 of the class `positive`, or averaged over the classes that occur or are predicted.
+
+    Args:
+        positive: A class, or None for the average.
+    """
     name = "f1" if positive is None else f"f1({positive})"
     return _BuiltIn(_F1(positive), name, "predict", "classes", 1)
 

@@ -1,29 +1,42 @@
 """Check that a learner's shortcuts in a sweep give what fresh fits give."""
 
+from oodlearn.tasks.tables.arrays import Pair
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.utils import get_tags
 
 from oodlearn.engine import sweep
-from oodlearn.fitting.adapter import estimator_type, routes, unfitted, unseeded_parts
+from oodlearn.fitting import capabilities_of
+from oodlearn.fitting.adapter import Adapter
+from oodlearn.fitting.estimators import unfitted, unseeded_parts
+from oodlearn.sampling.rows import Rows
 from oodlearn.tasks import Task
-from oodlearn.typing import Array
+from oodlearn.typing import Array, Estimator, Sizes
 
 
 def check_learner(
-    learner: Any,
+    learner: Estimator,
     task: Task | None = None,
     *,
-    m: Any = (4, 25, 80),
-    n: Any = (0, 3, 8, 30),
+    m: Sizes = (4, 25, 80),
+    n: Sizes = (0, 3, 8, 30),
     trials: int = 3,
     tolerance: float = 1e-5,
 ) -> None:
     """Raise an AssertionError unless each risk of a sweep is that of a fresh `fit` and `predict`.
 
-    Both sides get the same `random_state`. Without a `task`, the learner meets small tables with
-    two sources and awkward columns, and samples with fewer rows than features.
+    Both sides get the same `random_state`.
+
+    Args:
+        learner: The learner to check.
+        task: By default small tables with two sources and awkward columns, with and without
+            groups, and with samples of fewer rows than features.
+        m: Numbers of source rows.
+        n: Numbers of target rows.
+        trials: How many samples of each size.
+        tolerance: The relative and absolute difference that two risks may have.
     """
     learner = unfitted(learner)
     for part in unseeded_parts(learner):
@@ -31,7 +44,7 @@ def check_learner(
     for each in _tables(learner) if task is None else [task]:
         learners = {"swept": learner, "fresh": _ThroughFit(learner)}
         options: Any = {
-            "balanced": task is None and each.classes is not None,
+            "balanced": task is None and each.classes is not None and each.data.units == 100,
             "resamples": 0,
             "n_jobs": 1,
         }
@@ -51,9 +64,10 @@ class _ThroughFit:
     def __init__(self, learner: Any) -> None:
         self.hidden = learner
 
-    def fit(self, X: Any, y: Array, sample_domain: Array) -> "_ThroughFit":
-        self.hidden = unfitted(self.hidden)
-        self.hidden.fit(X, y, **dict.fromkeys(routes(self.hidden, "sample_domain"), sample_domain))
+    def fit(self, X: Any, y: Array, sample_domain: Array, groups: Array) -> "_ThroughFit":
+        adapter = Adapter(self.hidden)
+        rows = Rows(X, y, domain=sample_domain, groups=groups)
+        self.hidden = adapter.train(rows, 0).model
         return self
 
     def __getattr__(self, name: str) -> Any:
@@ -74,13 +88,16 @@ def _tables(learner: Any) -> list[Task]:
     X[:, 7], X[:, 8] = 2.5, X[:, 0]
     signal = X[:, 0] * 3 + X[:, 4] + rng.normal(size=300)
 
-    def table(y: Array, loss: list[str]) -> Task:
-        sources = [(X[100:200] + np.eye(1, 9, 1), y[100:200]), (X[200:], y[200:])]
-        return Task.from_arrays((X[:100], y[:100]), sources, loss)
+    def tables(y: Array, loss: list[str]) -> list[Task]:
+        sources: list[Pair] = [(X[100:200] + np.eye(1, 9, 1), y[100:200]), (X[200:], y[200:])]
+        frame = pd.DataFrame(X).assign(y=y, site=np.arange(300) // 100, ward=np.arange(300) // 4)
+        grouped = Task.from_table(frame, "y", "site", 0, None, range(9), "ward", loss)
+        return [Task.from_arrays((X[:100], y[:100]), sources, loss), grouped]
 
-    kind = estimator_type(learner)
-    if kind == "regressor":
-        return [table(signal, ["squared"])]
-    losses = ["zero_one", "auc", *["brier"] * hasattr(learner, "predict_proba")]
-    multiclass = kind == "classifier" and get_tags(learner).classifier_tags.multi_class
-    return [table(np.digitize(signal, cuts), losses) for cuts in ([4], [3, 5])[: 1 + multiclass]]
+    can = capabilities_of(learner)
+    if can.kind == "regressor":
+        return tables(signal, ["squared"])
+    losses = ["zero_one", "auc", *["brier"] * can.probabilities]
+    multiclass = can.kind == "classifier" and get_tags(learner).classifier_tags.multi_class
+    labels = [np.digitize(signal, cuts) for cuts in ([4], [3, 5])[: 1 + multiclass]]
+    return [task for y in labels for task in tables(y, losses)]

@@ -1,31 +1,27 @@
 """A job is one learner on one task over a grid. A worker runs a block of its trials at a time."""
 
-import random
-import sys
-import threading
 import time
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numba.core.event import install_timer
 from sklearn import config_context, get_config, set_config
-from threadpoolctl import ThreadpoolController
 
 from oodlearn.engine.scoring import CellError, Scorer
-from oodlearn.fitting.adapter import estimator_type, is_scikit_learn, stays_finite
-from oodlearn.fitting.training import is_built_in, is_linear, prepare
+from oodlearn.fitting import prepare
+from oodlearn.fitting.conditions import fixed_conditions
+from oodlearn.fitting.estimators import stays_finite
 from oodlearn.results.records import Scores, Settings
 from oodlearn.sampling.seeds import trial_keys
 from oodlearn.tasks import Task
 from oodlearn.typing import Array
 
 LONGEST_BLOCK = 3.0  # Seconds, after which a block hands back what it has.
-_GLOBAL_GENERATORS = threading.RLock()  # The threads of a Dask worker share them.
 
 
 class SweepError(RuntimeError):
@@ -82,13 +78,18 @@ class Job:
         keys = trial_keys(settings.seed, trial, resample)
         try:
             drawn = data.draw(
-                self.m, self.n, keys, settings.balanced, settings.test_size, self._linear
+                self.m,
+                self.n,
+                keys,
+                settings.balanced,
+                settings.test_size,
+                self._scorer.trainer.capabilities.linear,
             )
             for part in drawn:
                 at = slice(None), *part.at
                 if self._stays_finite:
-                    set_config(assume_finite=part.nest.rows.numeric)
-                self._scorer.score(part, keys.learner, risk[at], fallback[at])
+                    set_config(assume_finite=part.nest.rows.form == "matrix")
+                self._scorer.score(part, risk[at], fallback[at])
         except CellError as failure:
             cause = failure.__cause__
             raise self._failure(repr(cause), resample, trial, *failure.args) from cause
@@ -113,50 +114,18 @@ class Job:
 
     @contextmanager
     def _conditions(self) -> Iterator[list[warnings.WarningMessage]]:
-        """Make a fit the same in any process, and leave that process as it was."""
-        with ExitStack() as stack:
-            if self._scorer.before_fit:
-                stack.enter_context(_GLOBAL_GENERATORS)
-                stack.callback(np.random.set_state, np.random.get_state())
-                stack.callback(random.setstate, random.getstate())
-            stack.enter_context(_thread_pools(len(sys.modules)).limit(limits=1))
-            # Weights and domains reach their steps by name, which metadata routing would refuse.
-            stack.enter_context(
-                config_context(**self.configuration | {"enable_metadata_routing": False})
-            )
-            raised = stack.enter_context(warnings.catch_warnings(record=True, action="default"))
+        with (
+            fixed_conditions(self._scorer.trainer.capabilities.seeded),
+            config_context(**self.configuration),
+            warnings.catch_warnings(record=True, action="default") as raised,
+        ):
             assert raised is not None
             yield raised
 
     @cached_property
     def _scorer(self) -> Scorer:
-        before_fit = None if _seeds_itself(self.learner) else _seed_global_generators
-        return Scorer(prepare(self.learner), estimator_type(self.learner), before_fit)
-
-    @cached_property
-    def _linear(self) -> bool:
-        return is_linear(self.learner)
+        return Scorer(prepare(self.learner))
 
     @cached_property
     def _stays_finite(self) -> bool:
         return stays_finite(self.learner)
-
-
-def _seeds_itself(value: Any) -> bool:
-    """Whether `random_state` decides all. A splitter or a grid may use the global generators."""
-    if isinstance(value, list | tuple):
-        return all(map(_seeds_itself, value))
-    if hasattr(value, "get_params") and (is_built_in(value) or is_scikit_learn(value)):
-        return _seeds_itself(list(value.get_params(deep=False).values()))
-    return isinstance(value, str | int | float | None)
-
-
-def _seed_global_generators(seed: int) -> None:
-    np.random.seed(seed)
-    random.seed(seed)
-
-
-@lru_cache(maxsize=1)
-def _thread_pools(modules: int) -> ThreadpoolController:
-    """Finding them is slow, so it is done again only after an import."""
-    return ThreadpoolController()

@@ -5,9 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from oodlearn.arguments import listing, whole
-from oodlearn.fitting.adapter import check_learner_protocol, estimator_type, parts
-from oodlearn.fitting.training import is_built_in
+from oodlearn.arguments import named, whole
 from oodlearn.losses import constant_risk
 from oodlearn.results.records import LossFacts, Record, Runs, TaskFacts
 from oodlearn.tasks import Task
@@ -17,57 +15,11 @@ MOST_RISKS = 500_000_000  # Fits times losses. Each takes nine bytes.
 
 
 def name_tasks(tasks: Any) -> dict[str, Task]:
-    named = _named(tasks if isinstance(tasks, Mapping) else {"task": tasks}, "task")
-    for task in named.values():
+    by_name = named(tasks if isinstance(tasks, Mapping) else {"task": tasks}, "task")
+    for task in by_name.values():
         if not isinstance(task, Task):
             raise TypeError(f"tasks must be a Task or a dict of them, not a {type(task).__name__}.")
-    return named
-
-
-def name_learners(learners: Any) -> dict[str, Any]:
-    if isinstance(learners, list | tuple):
-        raise TypeError("Give several learners as a dict, such as {'ridge': Ridge(), ...}.")
-    if not isinstance(learners, Mapping):
-        learners = {_default_name(learners): learners}
-    for learner in learners.values():
-        check_learner_protocol(learner)
-        for part in filter(is_built_in, parts(learner)):
-            part._check_parameters()
-    return _named(learners, "learner")
-
-
-def _default_name(learner: Any) -> str:
-    inner = getattr(learner, "learner", None) if is_built_in(learner) else None
-    return type(learner).__name__ + ("" if inner is None else f"({_default_name(inner)})")
-
-
-def _named(things: Mapping[Any, Any], what: str) -> dict[str, Any]:
-    named = {str(name): thing for name, thing in things.items()}
-    if not named or len(named) < len(things):
-        raise ValueError(f"A sweep needs one {what} or more, each with a name of its own.")
-    return named
-
-
-def check_suits(task: Task, name: str, learner: Any) -> None:
-    kind = estimator_type(learner)
-    for_classes = [loss.name for loss in task.losses if loss.kind == "classes"]
-    if kind == "regressor" and task.classes is not None:
-        if for_classes or task.classes.dtype.kind == "U":
-            raise ValueError(
-                f"{name!r} is a regressor, but the task has classes ({listing(task.classes, 5)}). "
-                "Use a classifier, or give numeric labels and loss='squared'."
-            )
-    elif kind == "classifier" and task.classes is None and (task.data.target_labels() % 1).any():
-        raise ValueError(f"{name!r} is a classifier, but the labels are amounts. Use a regressor.")
-    by_pairs = any(getattr(part, "decision_function_shape", "") == "ovo" for part in parts(learner))
-    if by_pairs and "auc" in for_classes and task.classes is not None and len(task.classes) > 2:
-        raise ValueError(f"AUC needs a score a class. Give {name!r} decision_function_shape='ovr'.")
-    needy = [loss.name for loss in task.losses if loss.needs == "probabilities"]
-    if needy and not hasattr(learner, "predict_proba"):
-        raise ValueError(
-            f"The {needy[0]} loss needs predict_proba, which {name!r} lacks. Choose another loss, "
-            "or wrap the learner in scikit-learn's CalibratedClassifierCV."
-        )
+    return by_name
 
 
 def lay_out(
@@ -119,4 +71,6 @@ def _facts(task: Task) -> TaskFacts:
         LossFacts(loss.name, loss.upper, best[loss.name], constant_risk(loss, y, task.classes))
         for loss in task.losses
     ]
-    return TaskFacts(str(data), data.notes, losses, data.units, data.domains, task.stage)
+    return TaskFacts(
+        str(data), data.notes, losses, data.units, data.domains, data.stage and list(data.stage)
+    )

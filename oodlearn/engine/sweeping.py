@@ -1,7 +1,7 @@
 """The sweep: every learner on every task, over a grid of sizes and many trials."""
 
-import os
 import warnings
+from collections.abc import Mapping
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
@@ -13,13 +13,16 @@ from oodlearn.engine.backends.cluster import run_on_cluster
 from oodlearn.engine.backends.local import run_locally
 from oodlearn.engine.jobs import Job, Outcome, SweepError
 from oodlearn.engine.schedule import Schedule, rectangles
-from oodlearn.results import Results
+from oodlearn.fitting.preparing import name_learners
+from oodlearn.report import Results
 from oodlearn.results.records import Record, Runs, Settings
+from oodlearn.store import Store
 from oodlearn.store.fingerprints import library_versions
 from oodlearn.tasks import Task
+from oodlearn.typing import Estimator, FilePath, Sizes
 
 if TYPE_CHECKING:
-    from oodlearn.store import Store
+    from distributed import Client
 
 _JOBS = Rule(
     "a number of workers, or -1 for one on each core", lambda v: whole(-64).allows(v) and v != 0
@@ -28,26 +31,28 @@ _CLIENT = NONE | Rule("a Dask Client", lambda v: hasattr(v, "submit") and hasatt
 
 
 def sweep(
-    tasks: Any,
-    learners: Any,
+    tasks: Task | Mapping[str, Task],
+    learners: Estimator | Mapping[str, Estimator],
     *,
-    m: Any = None,
-    n: Any = None,
+    m: Sizes | None = None,
+    n: Sizes | None = None,
     trials: int = 200,
     seed: int = 0,
     balanced: bool = False,
     test_size: int = 10_000,
     resamples: int = 40,
     n_jobs: int = -1,
-    store: str | os.PathLike[str] | None = None,
-    executor: Any = None,
+    store: FilePath | None = None,
+    executor: "Client | None" = None,
     progress: bool = True,
 ) -> Results:
     """Fit each learner on m source and n target rows, and measure its risk on the target.
 
     Args:
-        tasks, learners: One object each, or a dict of them by name.
-        m, n: Numbers of rows, by default a grid that suits each task. m = 0 is always added.
+        tasks: A task, or a dict of them by name.
+        learners: Any object with `fit` and `predict`, or a dict of them by name.
+        m: Numbers of source rows, by default a grid that suits each task. 0 is always added.
+        n: Numbers of target rows, by default a grid that suits each task.
         trials: How often each sample is drawn afresh. Within a trial the samples are nested.
         seed: Decides every row and every unseeded learner.
         balanced: Draw equally many training rows of each class.
@@ -65,10 +70,9 @@ def sweep(
     FLAG.check(balanced=balanced)
     _JOBS.check(n_jobs=n_jobs)
     _CLIENT.check(executor=executor)
-    tasks, learners = plan.name_tasks(tasks), plan.name_learners(learners)
+    tasks, learners = plan.name_tasks(tasks), name_learners(learners)
     for task in tasks.values():
-        for name, learner in learners.items():
-            plan.check_suits(task, name, learner)
+        task.check_learners(learners)
     settings = Settings(int(seed), bool(balanced), int(test_size))
     records = plan.lay_out(tasks, list(learners), m, n, Runs(int(trials), int(resamples)), balanced)
     described = {name: _describe(learner) for name, learner in learners.items()}
@@ -78,8 +82,6 @@ def sweep(
         with ExitStack() as stack:
             kept = None
             if store is not None:
-                from oodlearn.store import Store  # Most sweeps can start without Parquet.
-
                 kept = stack.enter_context(Store(store, results, tasks, learners))
             schedule = _schedule(records, tasks, learners, settings)
             collect = stack.enter_context(_Collector(results, schedule, kept, progress))
@@ -122,7 +124,7 @@ class _Collector:
     """Takes each finished block to the results, the store and the progress bar."""
 
     def __init__(
-        self, results: Results, schedule: Schedule, store: "Store | None", progress: bool
+        self, results: Results, schedule: Schedule, store: Store | None, progress: bool
     ) -> None:
         self.results, self.schedule, self.store = results, schedule, store
         self.warned: set[Any] = set()

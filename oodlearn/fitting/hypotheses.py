@@ -1,23 +1,29 @@
 """What training gives: a hypothesis, which takes checked features and knows classes by position."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from oodlearn.sampling.nests import Nest
 from oodlearn.sampling.rows import Rows
 from oodlearn.typing import Array
 
 
 class Hypothesis:
-    """Outputs have a row for each input. A hypothesis for a whole nest adds a leading axis."""
+    """What a learner's `train` gives. A subclass has `predict`, or `probabilities`, or both.
+
+    Each method takes features X and gives a row of output for each of their rows. A hypothesis
+    for a whole nest adds a leading axis, of its cells.
+    """
 
     def predict(self, X: Any) -> Array:
         """Numbers in regression; otherwise the position of each row's class."""
         return self.probabilities(X).argmax(axis=-1)
 
     def probabilities(self, X: Any) -> Array:
+        """A column for each class."""
         raise ValueError(
             "This learner gives no probabilities. Choose a loss that needs none, or wrap it in "
             "scikit-learn's CalibratedClassifierCV."
@@ -63,10 +69,42 @@ def _choose(means: Array) -> Array:
 
 @dataclass
 class Stacked:
-    """One hypothesis for the cells of a nest. Where `holds` is false, a cell needs its own fit."""
+    """What `train_nest` gives.
+
+    Attributes:
+        hypothesis: One for all the cells, whose outputs have a leading axis of cells.
+        holds: n × m. A cell that is false here gets a fit of its own.
+    """
 
     hypothesis: Hypothesis
-    holds: Array  # n × m
+    holds: Array
+
+    @classmethod
+    def of(
+        cls, nest: Nest, holds: Array, fit: Callable[[int, int], Hypothesis]
+    ) -> "Stacked | None":
+        """From a hypothesis for each cell.
+
+        Args:
+            nest: The nested samples.
+            holds: n × m: the cells to fit, such as `nest.complete()`.
+            fit: A function of the positions of an m and an n in the nest's grid.
+        """
+        fits = {(i, j): fit(j, i) for i, j in np.argwhere(holds).tolist()}
+        for filler in fits.values():
+            cells = [fits.get(cell, filler) for cell in np.ndindex(len(nest.n), len(nest.m))]
+            return cls(_EachCell(cells), holds)
+        return None
+
+
+@dataclass
+class _EachCell(Hypothesis):
+    cells: list[Hypothesis]
+
+    def outputs(self, X: Any, needs: Collection[str]) -> dict[str, Array]:
+        distinct = {id(cell): cell for cell in self.cells}
+        found = {key: cell.outputs(X, needs) for key, cell in distinct.items()}
+        return {need: np.stack([found[id(cell)][need] for cell in self.cells]) for need in needs}
 
 
 def two_sided(decision: Array) -> Array:
@@ -85,10 +123,12 @@ class Constant(Hypothesis):
         return len(self.counts) > 0 and not self.counts.any()
 
     def predict(self, X: Any) -> Array:
-        return np.full(len(X), self.counts.argmax()) if len(self.counts) else np.zeros(len(X))
+        return (
+            np.full(X.shape[0], self.counts.argmax()) if len(self.counts) else np.zeros(X.shape[0])
+        )
 
     def probabilities(self, X: Any) -> Array:
-        return np.tile((self.counts + 1) / (self.counts + 1).sum(), (len(X), 1))
+        return np.tile((self.counts + 1) / (self.counts + 1).sum(), (X.shape[0], 1))
 
 
 def fallback(rows: Rows) -> Constant | None:
@@ -116,6 +156,12 @@ class SomeClasses(Hypothesis):
     def scores(self, X: Any) -> Array:
         return self._widen(self.inner.scores(X))
 
+    def decisions(self, X: Any) -> Array:
+        """An absent class scores the average of the others."""
+        own = self.inner.decisions(X)
+        own = two_sided(own / 2) if own.ndim == 1 else own
+        return self._widen(own - own.mean(axis=1, keepdims=True))
+
     def _widen(self, columns: Array) -> Array:
         wide = np.zeros((len(columns), self.n_classes))
         wide[:, self.present] = columns
@@ -127,7 +173,7 @@ class Transformed(Hypothesis):
     """A hypothesis on features that `transform` makes from the given ones."""
 
     inner: Hypothesis
-    transform: Any
+    transform: Callable[[Any], Any]
 
     def predict(self, X: Any) -> Array:
         return self.inner.predict(self.transform(X))
@@ -145,6 +191,17 @@ class Transformed(Hypothesis):
         return self.inner.outputs(self.transform(X), needs)
 
 
-def transformed(inner: Hypothesis, transform: Any) -> Hypothesis:
+def transformed(inner: Hypothesis, transform: Callable[[Any], Any]) -> Hypothesis:
     # A fallback stays bare, so that a sweep recognises and marks it.
     return inner if isinstance(inner, Constant) else Transformed(inner, transform)
+
+
+@dataclass
+class Valued(Hypothesis):
+    """A classifier of whole numbers, read as a regression."""
+
+    inner: Hypothesis
+    values: Array
+
+    def predict(self, X: Any) -> Array:
+        return self.values[self.inner.predict(X)]

@@ -1,19 +1,20 @@
 """Empirical and structural risk minimisation over hypotheses that can be listed or searched."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
 
 from oodlearn.arguments import NONE, PROBABILITY, Rule, one_of
-from oodlearn.fitting.adapter import Fitted
+from oodlearn.fitting.fitted import Fitted
 from oodlearn.fitting.hypotheses import Hypothesis
-from oodlearn.fitting.learner import Classifier, Learner, fitted_attribute
+from oodlearn.fitting.learner import CLASSIFIER, REGRESSOR, Learner, fitted_attribute
+from oodlearn.fitting.protocol import Capabilities
 from oodlearn.losses import BY_NAME
 from oodlearn.sampling.rows import Rows
 from oodlearn.theory.bounds import finite_class_bound, vc_bound
-from oodlearn.theory.hypothesis_classes import Intervals, StepClass, Stumps
+from oodlearn.theory.hypothesis_classes import Hypotheses, Intervals, StepClass, Stumps
 from oodlearn.typing import Array
 
 
@@ -63,12 +64,14 @@ def _minimise(hypotheses: Any, rows: Rows, loss: str) -> Chosen:
 
 
 class _Minimiser(Learner):
-    _wraps = True  # A listed hypothesis may predict a class that the sample lacks.
     best_ = fitted_attribute("function")
     empirical_risk_ = fitted_attribute("risk")
 
-    def _offers(self, method: str) -> bool:
-        return False
+    @property
+    def capabilities(self) -> Capabilities:
+        kind = CLASSIFIER if getattr(self, "loss", "zero_one") == "zero_one" else REGRESSOR
+        # A listed hypothesis may predict a class that the sample lacks, or draw random numbers.
+        return replace(kind, probabilities=False, missing_classes=True, seeded=False)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -81,8 +84,10 @@ class _Minimiser(Learner):
 class FiniteERM(_Minimiser):
     """Picks the hypothesis of least mean training loss, `best_`; the first, if several tie.
 
-    `hypotheses` is a list of functions from X to predictions, or one of `Thresholds()`,
-    `Intervals()` and `Stumps()` (the default), which are searched exactly for two classes.
+    Args:
+        hypotheses: A list of functions from X to predictions; or `Thresholds()`, `Intervals()` or
+            `Stumps()` (the default), which are searched exactly for two classes.
+        loss: "zero_one", "squared" or "absolute".
     """
 
     _rules: ClassVar = {
@@ -90,15 +95,11 @@ class FiniteERM(_Minimiser):
         "loss": one_of("zero_one", "squared", "absolute"),
     }
 
-    def __init__(self, hypotheses: Any = None, loss: str = "zero_one") -> None:
+    def __init__(self, hypotheses: Hypotheses | None = None, loss: str = "zero_one") -> None:
         self.hypotheses = hypotheses
         self.loss = loss
 
-    @property
-    def _kind(self) -> str:
-        return "classifier" if self.loss == "zero_one" else "regressor"
-
-    def _train(self, rows: Rows, seed: int, start: Any) -> Chosen:
+    def train(self, rows: Rows, seed: int, start: Hypothesis | None = None) -> Chosen:
         return _minimise(self.hypotheses or Stumps(), rows, self.loss)
 
 
@@ -109,12 +110,16 @@ class _Selection(Chosen):
     bounds: Array
 
 
-class StructuralRiskMinimizer(_Minimiser, Classifier):
+class StructuralRiskMinimizer(_Minimiser):
     """Runs ERM in each of the nested `classes`, and keeps the least training error plus bound.
 
     A list of hypotheses has the finite-class bound and a ready class the VC bound, each at an
     equal share of `delta`. The default classes are unions of one to five intervals. After `fit`,
     `training_risks_` and `bounds_` have an entry for each class and `best_index_` is the choice.
+
+    Args:
+        classes: The nested hypothesis classes, each as `FiniteERM` takes one.
+        delta: The probability that any of the bounds fails.
     """
 
     _rules: ClassVar = {
@@ -125,11 +130,11 @@ class StructuralRiskMinimizer(_Minimiser, Classifier):
     training_risks_ = fitted_attribute("risks")
     bounds_ = fitted_attribute("bounds")
 
-    def __init__(self, classes: Any = None, delta: float = 0.05) -> None:
+    def __init__(self, classes: Sequence[Hypotheses] | None = None, delta: float = 0.05) -> None:
         self.classes = classes
         self.delta = delta
 
-    def _train(self, rows: Rows, seed: int, start: Any) -> _Selection:
+    def train(self, rows: Rows, seed: int, start: Hypothesis | None = None) -> _Selection:
         classes = self.classes or [Intervals(count) for count in range(1, 6)]
         chosen = [_minimise(each, rows, "zero_one") for each in classes]
         n = max(1, round(rows.weights.sum() ** 2 / (rows.weights**2).sum()))

@@ -1,18 +1,19 @@
 """Nearest neighbours. One pass over a nest's rows serves all its cells."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from oodlearn.arguments import one_of, whole
-from oodlearn.fitting.hypotheses import Averaging, Stacked
-from oodlearn.fitting.learner import Classifier, Learner, Regressor
+from oodlearn.fitting.hypotheses import Averaging, Hypothesis, Stacked
+from oodlearn.fitting.learner import CLASSIFIER, REGRESSOR, Learner
 from oodlearn.kernels import kernel
 from oodlearn.kernels.bits import lowest_bit
-from oodlearn.sampling.rows import Nest, Rows
+from oodlearn.sampling.nests import Nest
+from oodlearn.sampling.rows import Rows
 from oodlearn.typing import Array
 
 BLOCK = 2**16  # Pairs of rows that are screened at a time.
@@ -26,25 +27,38 @@ class _Neighbors(Learner):
         self.n_neighbors = n_neighbors
         self.weights = weights
 
-    def _train(self, rows: Rows, seed: int, start: Any) -> "Neighborhood":
+    def train(self, rows: Rows, seed: int, start: Hypothesis | None = None) -> "Neighborhood":
         return Neighborhood(Nest.of(rows), self.n_neighbors, self.weights == "distance")
 
-    def _train_nest(self, nest: Nest, standardize: bool = False) -> Stacked | None:
-        if standardize or _suits_a_tree(nest.rows.X):
+    def train_nest(self, nest: Nest) -> Stacked | None:
+        if _suits_a_tree(nest.rows.X):
             return None
         votes = Neighborhood(nest, self.n_neighbors, self.weights == "distance", stacked=True)
         return Stacked(votes, nest.complete())
 
 
-class KNeighborsClassifier(_Neighbors, Classifier):
+class KNeighborsClassifier(_Neighbors):
     """A vote of the nearest rows by Euclidean distance, or of all rows if there are too few.
 
     A row's sample weight is the weight of its vote.
+
+    Args:
+        n_neighbors: How many rows count.
+        weights: "uniform", or "distance" to weight each by one over its distance.
     """
 
+    capabilities = replace(CLASSIFIER, rotation_invariant=True)
 
-class KNeighborsRegressor(_Neighbors, Regressor):
-    """The mean of the nearest rows by Euclidean distance, weighted by their sample weights."""
+
+class KNeighborsRegressor(_Neighbors):
+    """The mean of the nearest rows by Euclidean distance, weighted by their sample weights.
+
+    Args:
+        n_neighbors: How many rows count.
+        weights: "uniform", or "distance" to weight each by one over its distance.
+    """
+
+    capabilities = replace(REGRESSOR, rotation_invariant=True)
 
 
 def _suits_a_tree(X: Array) -> bool:
@@ -207,7 +221,7 @@ def _vote(
     distances: Array,
     positions: Array,
     slots: Array,
-    amounts: Array,
+    values: Array,
     weights: Array,
     by_distance: bool,
     means: Array,
@@ -221,7 +235,7 @@ def _vote(
                 weight = weights[row] if distance < np.inf else 0.0
                 if by_distance:  # Rows at no distance share the whole vote.
                     weight *= 1 / np.sqrt(distance) if distances[t, cell, 0] else distance == 0
-                means[cell, first + t, slots[row]] += weight * amounts[row]
+                means[cell, first + t, slots[row]] += weight * values[row]
                 total += weight
             for slot in range(means.shape[2]):
                 means[cell, first + t, slot] /= max(total, 1e-300)

@@ -1,5 +1,6 @@
 """Efficiency and risk against m, with a line and a band for each n."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,26 +12,42 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from oodlearn.plots.panels import MARKERS, choose, facets, panels
-from oodlearn.results import Results
+from oodlearn.results import Estimates
+from oodlearn.results.estimates import Baseline, Reference
 
 _REFERENCE: dict[str, Any] = {"color": ".25", "linewidth": 1, "linestyle": "--"}
 
 
 def efficiency(
-    results: Results,
+    results: Estimates,
     excess: bool = False,
-    reference: Any = None,
-    baseline: Any = None,
+    reference: Reference = None,
+    baseline: Baseline = None,
     confidence: float = 0.95,
-    **only: Any,
+    **only: str | Sequence[str],
 ) -> Figure:
-    """Learning efficiency. Above the dashed line at 1, the source helps."""
+    """Learning efficiency. Above the dashed line at 1, the source helps.
+
+    Args:
+        results: What `sweep` or `load` gave.
+        excess: Take the Bayes risk off both risks first.
+        reference: A risk that stands in for the Bayes risk: a number, or a dict by loss.
+        baseline: Fixes any of "learner", "m" and "n" for the comparison. By default `{"m": 0}`.
+        confidence: That of the intervals.
+        **only: `task=`, `learner=` or `loss=`: a name, or a list of names, to draw.
+    """
     table = results.efficiency(excess, reference, baseline, confidence).assign(line=1.0)
     return _curves(table, only, "excess efficiency" if excess else "efficiency", None)
 
 
-def risk(results: Results, confidence: float = 0.95, **only: Any) -> Figure:
-    """The mean risk on the target, with the Bayes risk dashed where it is known."""
+def risk(results: Estimates, confidence: float = 0.95, **only: str | Sequence[str]) -> Figure:
+    """The mean risk on the target, with the Bayes risk dashed where it is known.
+
+    Args:
+        results: What `sweep` or `load` gave.
+        confidence: That of the intervals.
+        **only: `task=`, `learner=` or `loss=`: a name, or a list of names, to draw.
+    """
     table = results.risk(confidence)
     best = {
         (task, loss.name): loss.bayes_risk

@@ -1,5 +1,6 @@
 """Figures of single fits: each trains on one sample S(m, n), as a sweep's trial would."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,13 @@ from matplotlib.lines import Line2D
 from sklearn.metrics import auc, roc_curve
 
 from oodlearn.arguments import listing
-from oodlearn.engine.plan import check_suits, name_learners
 from oodlearn.fitting.hypotheses import Hypothesis
-from oodlearn.fitting.training import prepare, train
+from oodlearn.fitting.preparing import name_learners, prepare
 from oodlearn.plots.panels import MARKERS, panels, wrapped
 from oodlearn.sampling.holdouts import Trial
 from oodlearn.sampling.seeds import trial_keys
 from oodlearn.tasks import Task
+from oodlearn.typing import Estimator, Label
 
 TEST_ROWS = 10_000
 _DASHES = "-", "--", "-.", ":"
@@ -29,23 +30,36 @@ def _fit(
         raise ValueError("This figure needs classes, and the task is a regression.")
     keys, fits = trial_keys(seed, trial), {}
     drawn = task.draw_cell(m, n, keys, test_size=TEST_ROWS)
-    for name, learner in name_learners(learners).items():
-        check_suits(task, name, learner)
-        fits[name] = train(prepare(learner), drawn.nest.cell(m, n), keys.learner)
+    task.check_learners(learners := name_learners(learners))
+    for name, learner in learners.items():
+        fits[name] = prepare(learner).train(drawn.nest.cell(m, n), keys.learner)
     return drawn, fits
 
 
 def decision_regions(
-    task: Task, learner: Any, m: int, n: int, seed: int = 0, trial: int = 0
+    task: Task,
+    learner: Estimator | Mapping[str, Estimator],
+    m: int,
+    n: int,
+    seed: int = 0,
+    trial: int = 0,
 ) -> Figure:
     """What a learner, or each of a dict of them, predicts on a task of one or two features.
 
     Target rows are solid, and source rows small and faint.
+
+    Args:
+        task: The task.
+        learner: A learner, or a dict of them by name.
+        m: The number of source rows.
+        n: The number of target rows.
+        seed: Decides the rows.
+        trial: The number of the trial whose sample is used.
     """
     drawn, fits = _fit(task, learner, m, n, seed, trial)
     rows = drawn.nest.rows
     assert rows.classes is not None
-    if not rows.numeric or rows.X.shape[1] > 2:
+    if rows.form not in ("matrix", "array") or rows.X.shape[1:] not in ((1,), (2,)):
         raise ValueError(
             "Decision regions need one or two numeric features. Choose them with features=."
         )
@@ -110,11 +124,26 @@ def decision_regions(
 
 
 def roc(
-    task: Task, learner: Any, m: int, n: int, seed: int = 0, trial: int = 0, positive: Any = None
+    task: Task,
+    learner: Estimator | Mapping[str, Estimator],
+    m: int,
+    n: int,
+    seed: int = 0,
+    trial: int = 0,
+    positive: Label | None = None,
 ) -> Figure:
     """ROC curves of a learner, or a dict of them, on the trial's test rows.
 
     The class `positive`, by default the last, stands against the rest.
+
+    Args:
+        task: The task.
+        learner: A learner, or a dict of them by name.
+        m: The number of source rows.
+        n: The number of target rows.
+        seed: Decides the rows.
+        trial: The number of the trial whose sample is used.
+        positive: A class.
     """
     drawn, fits = _fit(task, learner, m, n, seed, trial)
     test, classes = drawn.holdouts[0].for_size(0), np.asarray(drawn.nest.rows.classes).tolist()

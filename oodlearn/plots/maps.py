@@ -1,5 +1,6 @@
 """Maps: the two probabilities over m and n, and which source helps which target."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,21 +16,43 @@ from matplotlib.patheffects import withStroke
 
 from oodlearn.arguments import PROBABILITY, listing
 from oodlearn.plots.panels import choose, facets, panels, wrapped
-from oodlearn.results import Results
+from oodlearn.results import Estimates
+from oodlearn.results.estimates import Reference
 
 MOST_ANNOTATED = 9  # Cells along a side.
 
 
-def weak(results: Results, epsilon: float = 0.0, delta: float = 0.1, **only: Any) -> Figure:
-    """The weak OOD probability. A line outlines the cells whose estimate is at least 1 − delta."""
+def weak(
+    results: Estimates, epsilon: float = 0.0, delta: float = 0.1, **only: str | Sequence[str]
+) -> Figure:
+    """The weak OOD probability. Cells whose estimate is at least 1 − delta are outlined.
+
+    Args:
+        results: What `sweep` or `load` gave.
+        epsilon: The margin ε, in the loss's own unit.
+        delta: The probability δ of failure that is allowed.
+        **only: `task=`, `learner=` or `loss=`: a name, or a list of names, to draw.
+    """
     table = choose(results.weak(epsilon), **only)
     return _probabilities(choose(table[table.m > 0]), f"P(source wins by over {epsilon:g})", delta)
 
 
 def strong(
-    results: Results, epsilon: float, delta: float = 0.1, reference: Any = None, **only: Any
+    results: Estimates,
+    epsilon: float,
+    delta: float = 0.1,
+    reference: Reference = None,
+    **only: str | Sequence[str],
 ) -> Figure:
-    """The strong OOD probability. A line outlines the cells whose estimate is at least 1 − delta."""
+    """The strong OOD probability. Cells whose estimate is at least 1 − delta are outlined.
+
+    Args:
+        results: What `sweep` or `load` gave.
+        epsilon: The margin ε, in the loss's own unit.
+        delta: The probability δ of failure that is allowed.
+        reference: A risk that stands in for the Bayes risk: a number, or a dict by loss.
+        **only: `task=`, `learner=` or `loss=`: a name, or a list of names, to draw.
+    """
     table = choose(results.strong(epsilon, reference), **only)
     return _probabilities(table, f"P(within {epsilon:g} of the best)", delta)
 
@@ -67,12 +90,18 @@ def _outline(ax: Axes, inside: Any) -> None:
 
 
 def transfer_matrix(
-    results: Results, n: int | None = None, m: int | None = None, **only: Any
+    results: Estimates, n: int | None = None, m: int | None = None, **only: str | Sequence[str]
 ) -> Figure:
     """The efficiency of each source on each target, for tasks from `ood.tasks.pairs`.
 
     By default n is the smallest above 0 that every task has, and m is each task's largest. A
     star marks an interval that leaves out 1.
+
+    Args:
+        results: What `sweep` or `load` gave.
+        n: The number of target rows, which every task must have.
+        m: The number of source rows.
+        **only: `task=`, `learner=` or `loss=`: a name, or a list of names, to draw.
     """
     table = choose(results.efficiency(), **only)
     sides = {task: results.records[task].facts.domains for task in table.task.unique()}

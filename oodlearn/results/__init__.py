@@ -1,5 +1,5 @@
 """Read a sweep: estimates with intervals, verdicts, and a summary in words."""
 
-from oodlearn.results.estimates import Results
+from oodlearn.results.estimates import Estimates
 
-__all__ = ["Results"]
+__all__ = ["Estimates"]

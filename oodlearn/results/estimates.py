@@ -1,10 +1,8 @@
 """The results of a sweep, as tidy tables."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,11 +19,12 @@ from oodlearn.typing import Array
 
 NAMES = ["task", "learner", "loss"]
 Reference = float | Mapping[str, float] | None
+Baseline = Mapping[str, str | int] | None
 
 
 @dataclass(repr=False, eq=False)
-class Results:
-    """What `sweep` and `load` return. Print it for the answer in words.
+class Estimates:
+    """The tables of a sweep's `Results`.
 
     Every table starts with the columns task, learner and loss. `low` and `high` bound an interval
     of the given `confidence`. `reference` stands in for the Bayes risk: a number, or a dict by
@@ -53,23 +52,30 @@ class Results:
             cells = {"m": record.m[m], "n": record.n[n], "trial": trial}
             return cells | {"risk": risk[done], "fallback": fallback[done]}
 
-        return _stack((curves, fits(curves)) for curves in self._curves())
+        return _stack((curves, fits(curves)) for curves in self.curves())
 
     def risk(self, confidence: float = 0.95) -> pd.DataFrame:
-        """The mean risk on the target."""
+        """The mean risk on the target.
+
+        Args:
+            confidence: That of the intervals.
+        """
         return self._grid(lambda curves: curves.risk(confidence)._asdict(), confidence)
 
     def efficiency(
         self,
         excess: bool = False,
         reference: Reference = None,
-        baseline: Mapping[str, Any] | None = None,
+        baseline: Baseline = None,
         confidence: float = 0.95,
     ) -> pd.DataFrame:
         """The baseline's mean risk over each cell's. Above 1 the cell is the better one.
 
-        `baseline` fixes any of "learner", "m" and "n", and is `{"m": 0}` by default. With
-        `excess=True` the Bayes risk is taken off both risks first.
+        Args:
+            excess: Take the Bayes risk off both risks first.
+            reference: A risk that stands in for the Bayes risk: a number, or a dict by loss.
+            baseline: Fixes any of "learner", "m" and "n" for the comparison. By default `{"m": 0}`.
+            confidence: That of the intervals.
         """
 
         def estimate(curves: Curves) -> dict[str, Array]:
@@ -79,7 +85,12 @@ class Results:
         return self._grid(estimate, confidence, self._with_best(reference) if excess else None)
 
     def weak(self, epsilon: float = 0.0, confidence: float = 0.95) -> pd.DataFrame:
-        """The probability that the source lowers the risk by more than `epsilon`."""
+        """The probability that the source lowers the risk by more than `epsilon`.
+
+        Args:
+            epsilon: The margin ε, in the loss's own unit.
+            confidence: That of the intervals.
+        """
         NON_NEGATIVE.check(epsilon=epsilon)
         return self._grid(
             lambda curves: curves.weak(epsilon, confidence)._asdict() | curves.tally(epsilon),
@@ -89,7 +100,13 @@ class Results:
     def strong(
         self, epsilon: float, reference: Reference = None, confidence: float = 0.95
     ) -> pd.DataFrame:
-        """The probability that the risk is within `epsilon` of the Bayes risk."""
+        """The probability that the risk is within `epsilon` of the Bayes risk.
+
+        Args:
+            epsilon: The margin ε, in the loss's own unit.
+            reference: A risk that stands in for the Bayes risk: a number, or a dict by loss.
+            confidence: That of the intervals.
+        """
         NON_NEGATIVE.check(epsilon=epsilon)
 
         def estimate(curves: Curves) -> dict[str, Array]:
@@ -101,7 +118,14 @@ class Results:
     def verdict(
         self, epsilon: float, delta: float, reference: Reference = None, confidence: float = 0.95
     ) -> pd.DataFrame:
-        """For each n, whether the two probabilities reach 1 − `delta` from some m on."""
+        """For each n, whether the two probabilities reach 1 − `delta` from some m on.
+
+        Args:
+            epsilon: The margin ε, in the loss's own unit.
+            delta: The probability δ of failure that is allowed.
+            reference: A risk that stands in for the Bayes risk: a number, or a dict by loss.
+            confidence: That of the intervals.
+        """
         NON_NEGATIVE.check(epsilon=epsilon)
         PROBABILITY.check(delta=delta, confidence=confidence)
         return self._listed(
@@ -112,40 +136,38 @@ class Results:
         """How many more target rows would give the same mean risk as the m source rows.
 
         Off the end of the n grid, `bound` says that the estimate is "at least" or "at most" that.
+
+        Args:
+            confidence: That of the intervals.
         """
         return self._grid(lambda curves: equivalent_rows(curves, confidence), confidence)
 
     def sequence_efficiency(self, confidence: float = 0.95) -> pd.DataFrame:
-        """Forward, backward and overall efficiency on each stage of an `ood.tasks.sequence`."""
+        """Forward, backward and overall efficiency on each stage of an `ood.tasks.sequence`.
+
+        Args:
+            confidence: That of the intervals.
+        """
         PROBABILITY.check(confidence=confidence)
         return self._listed(lambda curves: sequence_efficiencies(curves, confidence))
 
     def summary(self, confidence: float = 0.95) -> pd.DataFrame:
-        """For each n, the `answer` at the largest m: "helps", "hurts" or "unclear"."""
+        """For each n, the `answer` at the largest m: "helps", "hurts" or "unclear".
+
+        Args:
+            confidence: That of the intervals.
+        """
         PROBABILITY.check(confidence=confidence)
         return self._listed(lambda curves: summary.answers(curves, confidence))
 
-    def report(self, path: str | os.PathLike[str]) -> Path:
-        """Write one HTML file that needs nothing else to show."""
-        from oodlearn.report import write_report
-
-        return write_report(self, Path(path))
-
-    def __repr__(self) -> str:
-        return summary.as_text(self)
-
-    def _repr_html_(self) -> str:
-        from oodlearn.report import notebook_view
-
-        return notebook_view(self)
-
-    def _curves(self) -> Iterator[Curves]:
+    def curves(self) -> Iterator[Curves]:
+        """The arrays behind the tables, for each task, learner and loss."""
         for task, record in self.records.items():
             for learner, loss in np.ndindex(record.risk.shape[:2]):
                 yield Curves(task, record, (learner, loss))
 
     def _with_best(self, reference: Reference) -> list[Curves]:
-        known = [curves for curves in self._curves() if curves.best_risk(reference) is not None]
+        known = [curves for curves in self.curves() if curves.best_risk(reference) is not None]
         if not known:
             raise ValueError(
                 "The Bayes risk of this task is not known. Give reference=, the lowest risk that "
@@ -168,13 +190,13 @@ class Results:
             sizes = {"m": curves.record.m[m], "n": curves.record.n[n]}
             return sizes | {name: values[n, m] for name, values in columns.items()}
 
-        return _stack((curves, cells(curves)) for curves in among or self._curves())
+        return _stack((curves, cells(curves)) for curves in among or self.curves())
 
     def _listed(self, rows: Callable[[Curves], Iterable[dict[str, Any]]]) -> pd.DataFrame:
         return pd.DataFrame(
             [
                 dict(zip(NAMES, _names(c), strict=True)) | row
-                for c in self._curves()
+                for c in self.curves()
                 for row in rows(c)
             ]
         )

@@ -1,7 +1,7 @@
 """Estimates with limits, from a value for each run (the last axis). NaN marks a missing run.
 
-On distributions the runs are independent. On a table they share its luck, which the variance
-between its resamples measures.
+On distributions the runs are independent. On a table they share its sampling variance, which the
+variance between its resamples measures.
 """
 
 from typing import NamedTuple

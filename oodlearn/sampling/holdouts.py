@@ -6,7 +6,8 @@ from functools import partial
 from typing import Any
 
 from oodlearn.losses import Loss
-from oodlearn.sampling.rows import Nest, take
+from oodlearn.sampling.features import take
+from oodlearn.sampling.nests import Nest
 from oodlearn.typing import Array
 
 Index = Array | slice

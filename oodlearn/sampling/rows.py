@@ -1,13 +1,13 @@
-"""Training rows: as users see them, as learners get them, and nested over a grid of sizes."""
+"""Training rows: as users see them, and as learners get them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from oodlearn.kernels import kernel
-from oodlearn.typing import Array
+from oodlearn.sampling.features import Form, form_of, take
+from oodlearn.typing import Array, Features
 
 TARGET = -1  # The `sample_domain` of a target row.
 
@@ -20,30 +20,26 @@ class Sample:
     share a number in `groups` are one group, or copies of one row.
     """
 
-    X: Any
+    X: Features
     y: Array
     sample_domain: Array
     groups: Array | None = None
 
 
-def take(X: Any, index: Array | slice) -> Any:
-    """Rows of an array or a DataFrame, by position."""
-    if not isinstance(X, np.ndarray):
-        return X.iloc[index].reset_index(drop=True)
-    return X[index] if isinstance(index, slice) else X.take(index, axis=0)
-
-
-def sorted_columns(X: Array) -> Iterator[tuple[int, Array, Array]]:
-    """A few columns at a time, as rows: the first one's number, their values and their argsort."""
-    step = max(1, 2**16 // len(X))
-    for first in range(0, X.shape[1], step):
-        values = np.ascontiguousarray(X[:, first : first + step].T)
-        yield first, values, values.argsort(axis=1)
-
-
 @dataclass(slots=True)
 class Rows:
-    """Checked training rows. With `classes`, `y` holds positions in it; without, numbers."""
+    """Checked training rows.
+
+    Attributes:
+        X: The features, in one of the forms that the learner accepts.
+        y: Positions in `classes`, or in regression the labels themselves.
+        classes: The sorted classes, or None in regression.
+        weight: A positive weight for each row, or None if all are 1.
+        domain: Negative on target rows, and 0, 1, … on the sources'.
+        groups: Rows that share a number are never split between training and validation.
+        form: "matrix" (finite, C-ordered float64), "sparse", "frame" or "array".
+        unlabelled: The features of further target rows, or None.
+    """
 
     X: Any
     y: Array
@@ -51,17 +47,20 @@ class Rows:
     weight: Array | None = None
     domain: Array | None = None
     groups: Array | None = None
-    numeric: bool = True  # X is a finite, C-ordered float64 matrix, as kernels need it.
+    form: Form = "matrix"
+    unlabelled: Any = None
 
     def __len__(self) -> int:
         return len(self.y)
 
     @property
     def weights(self) -> Array:
+        """Each row's weight, never None."""
         return np.ones(len(self.y)) if self.weight is None else self.weight
 
     @property
     def labels(self) -> Array:
+        """The labels as the user gave them."""
         return self.y if self.classes is None else self.classes[self.y]
 
     @property
@@ -71,8 +70,13 @@ class Rows:
 
     @property
     def is_target(self) -> Array:
+        """Whether each row is the target's."""
         assert self.domain is not None
         return self.domain < 0
+
+    def lacks_class(self) -> bool:
+        """Whether one of `classes` has no row here."""
+        return self.classes is not None and not np.bincount(self.y, minlength=self.n_classes).all()
 
     def sources(self) -> Array:
         """The numbers of the sources that have rows here."""
@@ -85,6 +89,7 @@ class Rows:
         return np.append(target, values)[self.sources().searchsorted(self.domain, "right")]
 
     def take(self, index: Array) -> "Rows":
+        """A copy of the rows at these positions."""
         return Rows(
             take(self.X, index),
             self.y[index],
@@ -92,19 +97,29 @@ class Rows:
             None if self.weight is None else self.weight[index],
             None if self.domain is None else self.domain[index],
             None if self.groups is None else self.groups[index],
-            self.numeric,
+            self.form,
+            self.unlabelled,
         )
 
     def where(self, mask: Array) -> "Rows":
+        """The rows at which `mask` is true."""
         return self if mask.all() else self.take(mask.nonzero()[0])
 
-    def with_features(self, X: Array) -> "Rows":
-        return Rows(X, self.y, self.classes, self.weight, self.domain, self.groups)
+    def with_features(self, X: Any, form: Form = "matrix", unlabelled: Any = None) -> "Rows":
+        """The same labels, weights, domains and groups."""
+        return Rows(
+            X, self.y, self.classes, self.weight, self.domain, self.groups, form, unlabelled
+        )
+
+    def transform(self, function: Callable[[Any], Any], form: Form | None = None) -> "Rows":
+        """With `function` applied to the features, those of the unlabelled rows too."""
+        X, more = function(self.X), None if self.unlabelled is None else function(self.unlabelled)
+        return self.with_features(X, form or form_of(X), more)
 
     def weighted(self, factor: Array) -> "Rows":
         """These rows with their weights multiplied. Rows of weight zero are gone."""
-        weight = factor if self.weight is None else factor * self.weight
-        rows = Rows(self.X, self.y, self.classes, weight, self.domain, self.groups, self.numeric)
+        rows = self.with_features(self.X, self.form, self.unlabelled)
+        rows.weight = weight = factor if self.weight is None else factor * self.weight
         if weight.min(initial=1) <= 0:
             rows = rows.take(weight.nonzero()[0])
         if not np.count_nonzero(rows.weights != 1):
@@ -125,44 +140,3 @@ class Rows:
     def as_numbers(self) -> "Rows":
         """Numeric classes read as the values of a regression."""
         return replace(self, y=self.labels.astype(float), classes=None)
-
-
-@dataclass(slots=True)
-class Nest:
-    """The samples S(m, n) of one trial, for every m and n of a rising grid.
-
-    `rows` holds the largest of them. Its cells run through m for each n in turn.
-    """
-
-    rows: Rows
-    m: Array
-    n: Array
-
-    @classmethod
-    def of(cls, rows: Rows) -> "Nest":
-        """With one cell, of all the rows."""
-        return cls(rows, np.zeros(1, np.int64), np.array([len(rows)]))
-
-    def cell(self, m: int, n: int) -> Rows:
-        """A copy of S(m, n), which a learner is free to overwrite."""
-        index = np.arange(n + m)
-        index[n:] += self.n[-1] - n
-        return self.rows.take(index)
-
-    def complete(self) -> Array:
-        """For each n and m, whether the cell has every class; in regression, any row."""
-        return _complete(self.rows.y, self.rows.n_classes, self.m, self.n)
-
-
-@kernel
-def _complete(y: Array, n_classes: int, m: Array, n: Array) -> Array:
-    first = np.full((2, max(n_classes, 1)), len(y))  # Where each class starts on each side.
-    for row in range(len(y) - 1, -1, -1):
-        side = int(row >= n[-1])
-        first[side, int(y[row]) if n_classes else 0] = row - side * n[-1]
-    complete = np.ones((len(n), len(m)), np.bool_)
-    for i in range(len(n)):
-        for j in range(len(m)):
-            for k in range(first.shape[1]):
-                complete[i, j] &= first[0, k] < n[i] or first[1, k] < m[j]
-    return complete

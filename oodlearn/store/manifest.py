@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from oodlearn.results import Results
+from oodlearn.report import Results
 from oodlearn.results.records import LossFacts, Record, Runs, Settings, TaskFacts
 from oodlearn.store.files import MANIFEST, StoreError, write_whole
 from oodlearn.store.fingerprints import FILE

@@ -8,7 +8,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from oodlearn.arguments import listing
-from oodlearn.results import Results
+from oodlearn.report import Results
 from oodlearn.results.records import Scores
 from oodlearn.store.files import LOCK, MANIFEST, StoreError, read_parts, write_part
 from oodlearn.store.fingerprints import fingerprint
@@ -19,7 +19,11 @@ FIRST_WAIT, LONGEST_WAIT = 0.5, 5.0
 
 
 def load(store: str | os.PathLike[str]) -> Results:
-    """The results in a store, finished or not. It needs no task or learner, and runs no code."""
+    """The results in a store, finished or not. It needs no task or learner, and runs no code.
+
+    Args:
+        store: The folder that was given to `sweep`.
+    """
     folder = Path(store).expanduser()
     if not (folder / MANIFEST).is_file():
         raise StoreError(
@@ -107,7 +111,7 @@ class Store:
         return Manifest(asdict(self.results.settings), self.results.versions)
 
     def _fingerprints(self) -> dict[tuple[str, str], Fingerprint]:
-        from oodlearn.fitting.adapter import unfitted  # Reading a store needs no scikit-learn.
+        from oodlearn.fitting.estimators import unfitted  # Reading a store needs no scikit-learn.
 
         tasks = {("task", name): task.identity() for name, task in self.tasks.items()}
         learners = {

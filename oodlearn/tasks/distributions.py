@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import expit, ndtr, ndtri, softmax
 
 from oodlearn.losses import BY_NAME, Loss, RowLoss, as_losses
@@ -106,13 +107,24 @@ def _least_expected(loss: Loss, posterior: Array) -> Array:
 
 
 class GaussianBlobs(Classification):
-    """Round Gaussian blobs of one width `sigma`. Blob i has its centre, label and share."""
+    """Round Gaussian blobs of one width.
 
-    def __init__(self, centres: Any, labels: Any, sigma: float, shares: Any = None) -> None:
+    Args:
+        centres: A row for each blob.
+        labels: The class of each, counted from 0.
+        sigma: Their standard deviation.
+        shares: The probability of each. By default they are equal.
+    """
+
+    def __init__(
+        self, centres: ArrayLike, labels: ArrayLike, sigma: float, shares: ArrayLike | None = None
+    ) -> None:
         self.centres = np.array(centres, dtype=float)
         self.labels = np.array(labels)
         self.sigma = sigma
-        self.shares = np.full(len(labels), 1 / len(labels)) if shares is None else np.array(shares)
+        self.shares = np.array(
+            [1 / len(self.labels)] * len(self.labels) if shares is None else shares
+        )
         self.n_classes = int(self.labels.max()) + 1
         self.dim = self.centres.shape[1]
 
@@ -168,11 +180,15 @@ class GaussianBlobs(Classification):
 
 
 class LogisticGaussian(Classification):
-    """x is standard normal, and the second class has probability sigmoid(x·slopes)."""
+    """x is standard normal, and the second class has probability sigmoid(x·slopes).
+
+    Args:
+        slopes: One for each feature.
+    """
 
     n_classes = 2
 
-    def __init__(self, slopes: Any) -> None:
+    def __init__(self, slopes: ArrayLike) -> None:
         self.slopes = np.array(slopes, dtype=float)
         self.dim = len(self.slopes)
 
@@ -189,12 +205,19 @@ class LogisticGaussian(Classification):
 
 
 class Regression(Distribution):
-    """y = mean(x) + noise·ε, with ε standard normal and x normal around `centre`."""
+    """y = mean(x) + noise·ε, with ε standard normal and x normal around `centre`.
+
+    Args:
+        mean: A function of X.
+        noise: The standard deviation of the noise.
+        centre: The mean of x.
+        spread: The standard deviation of each feature.
+    """
 
     n_classes = 0
 
     def __init__(
-        self, mean: Callable[[Array], Array], noise: float, centre: Any, spread: float = 1.0
+        self, mean: Callable[[Array], Array], noise: float, centre: ArrayLike, spread: float = 1.0
     ) -> None:
         self.mean, self.noise, self.spread = mean, noise, spread
         self.centre = np.array(centre, dtype=float)
@@ -229,9 +252,14 @@ class Regression(Distribution):
 
 
 class LinearGaussian(Regression):
-    """A regression whose mean is x·slopes, with x standard normal."""
+    """A regression whose mean is x·slopes, with x standard normal.
 
-    def __init__(self, slopes: Any, noise: float) -> None:
+    Args:
+        slopes: One for each feature.
+        noise: The standard deviation of the noise.
+    """
+
+    def __init__(self, slopes: ArrayLike, noise: float) -> None:
         self.slopes = np.array(slopes, dtype=float)
         super().__init__(partial(np.inner, self.slopes), noise, np.zeros(len(self.slopes)))
 

@@ -4,22 +4,39 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from oodlearn.arguments import listing, whole
-from oodlearn.reading.cells import read_names, spelling
-from oodlearn.tasks.tables.frames import as_frame, find
+from oodlearn.reading.cells import find, read_names, spelling
+from oodlearn.reading.files import TableLike
+from oodlearn.tasks.data import Stage
+from oodlearn.tasks.labels import Losses
+from oodlearn.tasks.population import Population, Sampler
+from oodlearn.tasks.tables.arrays import Pair, table_from_arrays
+from oodlearn.tasks.tables.domains import Names
+from oodlearn.tasks.tables.frames import as_frame
 from oodlearn.tasks.task import Task
+from oodlearn.typing import Label
 
 MOST_PAIRS = 2500
 
 
 def pairs(
-    table: Any, label: Any, domain: Any, target: Any = None, source: Any = None, **options: Any
+    table: TableLike,
+    label: Label,
+    domain: Label,
+    target: Names = None,
+    source: Names = None,
+    **options: Any,
 ) -> dict[str, Task]:
     """Every source against every target, named "target ← source".
 
-    `target` and `source` are a value or a list, and every domain by default. Other options are
-    those of `Task.from_table`.
+    Args:
+        table: As for `Task.from_table`.
+        label: The column to predict.
+        domain: The column that says where a row is from.
+        target: A domain or a list of them. By default every one.
+        source: The same.
+        **options: Those of `Task.from_table`.
     """
-    frame = as_frame(table, label, domain)
+    frame = as_frame(table, label, domain, *map(options.get, ("groups", "categorical", "encoding")))
     domains = read_names(frame[find(domain, list(frame.columns), "column")])
     present = sorted(domains.dropna().unique().tolist(), key=spelling)
 
@@ -44,24 +61,28 @@ def pairs(
 
 
 def sequence(
-    stages: Mapping[str, Any] | Sequence[Any], rows: int, loss: Any = None
+    stages: Mapping[str, Sampler | Pair] | Sequence[Sampler | Pair], rows: int, loss: Losses = None
 ) -> dict[str, Task]:
     """A task for each stage that a learner meets in turn, with `rows` rows of each.
 
-    Stages are all distributions or samplers, or all tables `(X, y)`. A stage's source is the
-    earlier stages and then the later ones. Sweep them without m and n, and read
-    `Results.sequence_efficiency`.
+    A stage's source is the earlier stages and then the later ones. Sweep them without m and n,
+    and read `Results.sequence_efficiency`.
+
+    Args:
+        stages: All distributions or samplers, or all pairs `(X, y)`; a list, or a dict by name.
+        rows: The training rows of each stage.
+        loss: As for `Task`.
     """
     whole(1).check(rows=rows)
     if not isinstance(stages, Mapping):
         stages = {f"stage {number}": stage for number, stage in enumerate(stages, start=1)}
-    sides = list(stages.values())
+    sides: list[Any] = list(stages.values())
     if len(sides) < 2:
         raise ValueError("A sequence needs two stages or more.")
     tasks = {}
     for place, (name, own) in enumerate(stages.items()):
         others = sides[:place] + sides[place + 1 :]
-        task = Task(own, others, loss) if callable(own) else Task.from_arrays(own, others, loss)
-        task.stage, task.data.turn = [place, len(sides), int(rows)], int(rows)
-        tasks[name] = task
+        stage = Stage(place, len(sides), int(rows))
+        data: Any = Population if callable(own) else table_from_arrays
+        tasks[name] = Task.of(data(own, others, loss, stage))
     return tasks

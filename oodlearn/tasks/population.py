@@ -7,12 +7,15 @@ import numpy as np
 import pandas as pd
 
 from oodlearn.losses import Loss
+from oodlearn.sampling.features import form_of
 from oodlearn.sampling.holdouts import EVERY_ROW, Holdout, Trial, on_labels
-from oodlearn.sampling.rows import TARGET, Nest, Rows
+from oodlearn.sampling.nests import Nest
+from oodlearn.sampling.rows import TARGET, Rows
 from oodlearn.sampling.seeds import Keys, generator
 from oodlearn.tasks.balance import balanced_positions
+from oodlearn.tasks.data import Data, Stage
 from oodlearn.tasks.distributions import Distribution
-from oodlearn.tasks.labels import as_labels, as_targets, read_labels
+from oodlearn.tasks.labels import as_labels, as_targets
 from oodlearn.typing import Array
 
 Sampler = Callable[[np.random.Generator, int], tuple[Any, Any]]
@@ -22,21 +25,19 @@ PILOT_ROWS = 2000
 MOST_ROWS = 100_000_000
 
 
-class Population:
+class Population(Data):
     """A target sampler and source samplers. A pilot draw finds their classes and checks them."""
 
-    units: int | None = None
-    turn: int | None = None
-
-    def __init__(self, target: Sampler, sources: list[Sampler], loss: Any) -> None:
+    def __init__(
+        self, target: Sampler, sources: list[Sampler], loss: Any, stage: Stage | None = None
+    ) -> None:
         if not sources or not all(map(callable, [target, *sources])):
             raise ValueError(
                 "target and source must be distributions or functions (rng, size) -> (X, y). "
                 "For finite data use Task.from_arrays or Task.from_table."
             )
         self.target, self.sources = target, sources
-        self.notes: list[str] = []
-        self.domains: list[str] = []
+        self.stage, self.n_sources, self.notes, self.domains = stage, len(sources), [], []
         self.columns: list[Any] | None = None
         first = target(generator(0), 2)
         if isinstance(first, tuple) and isinstance(first[0], pd.DataFrame):
@@ -47,7 +48,8 @@ class Population:
         self.pilots = [y for _, y in pilots]
         if len({y.dtype.kind == "U" for y in self.pilots}) > 1:
             raise ValueError("One side's labels are text and another's are numbers. Use one kind.")
-        self.losses, self.classes = read_labels(np.concatenate(self.pilots), loss)
+        self.features = self.columns or list(range(pilots[0][0][0].size))
+        self._read_labels(self.labels(), loss)
 
     def __str__(self) -> str:
         return f"distributions: a target and {len(self.sources)} source(s)"
@@ -64,6 +66,9 @@ class Population:
 
     def bayes_risk(self, loss: Loss) -> float | None:
         return self.target.bayes_risk(loss) if isinstance(self.target, Distribution) else None
+
+    def labels(self) -> Array:
+        return np.concatenate(self.pilots)
 
     def target_labels(self) -> Array:
         return as_targets(self.pilots[0], self.classes)
@@ -100,13 +105,12 @@ class Population:
         X, labels = (np.concatenate(column)[place] for column in zip(*streams, strict=True))
 
         holdouts, classes = self._holdouts(labels, len(n), keys.test, test_size, linear)
-        numeric = X.ndim == 2 and bool(np.isfinite(X).all())
-        rows = Rows(X, as_targets(labels, classes), classes, None, domain, None, numeric)
-        return [Trial(Nest(rows, m, n), holdouts)]
+        rows = Rows(X, as_targets(labels, classes), classes, None, domain, None, form_of(X))
+        return [Trial(Nest(rows, m, n, keys.learner), holdouts)]
 
     def _source_turns(self, m: int, key: int) -> Array:
-        if self.turn:
-            return np.arange(m) // self.turn % len(self.sources)
+        if self.stage:
+            return np.arange(m) // self.stage.rows % len(self.sources)
         return (np.arange(m) + key % len(self.sources)) % len(self.sources)
 
     def _stream(self, side: int, key: int, count: int, balanced: bool) -> tuple[Array, Array]:

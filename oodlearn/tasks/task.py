@@ -1,69 +1,49 @@
 """A task: a target, its sources and the losses that score a hypothesis on the target."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 from oodlearn.arguments import NON_NEGATIVE, listing, whole
+from oodlearn.fitting.preparing import check_suits
 from oodlearn.losses import Loss
+from oodlearn.reading.files import TableLike
 from oodlearn.sampling.holdouts import Trial
 from oodlearn.sampling.rows import Sample
 from oodlearn.sampling.seeds import Keys, trial_keys
-from oodlearn.tasks.population import Population
-from oodlearn.tasks.tables.frames import table_from_arrays, table_from_frame
-from oodlearn.typing import Array
-
-
-class Data(Protocol):
-    """Where a task's rows come from: distributions or a finite table."""
-
-    losses: tuple[Loss, ...]
-    classes: Array | None
-    units: int | None  # The independent rows or groups of a table's target.
-    turn: int | None  # With this, each source gives that many rows before the next.
-    notes: list[str]
-    domains: list[str]  # The target's name and then the sources', where they have names.
-
-    def default_grid(self, balanced: bool) -> tuple[list[int], list[int]]: ...
-
-    def largest_sizes(self, balanced: bool) -> tuple[int, int]: ...
-
-    def check_sizes(self, m: int, n: int, balanced: bool) -> None: ...
-
-    def draw(
-        self, m: Array, n: Array, keys: Keys, balanced: bool, test_size: int, linear: bool
-    ) -> list[Trial]:
-        """One trial over the grid, in as many parts as have features of their own."""
-
-    def bayes_risk(self, loss: Loss) -> float | None: ...
-
-    def target_labels(self) -> Array: ...
-
-    def identity(self) -> dict[str, Any]:
-        """What decides the rows, under the names by which a store reports a change."""
+from oodlearn.tasks.data import Data
+from oodlearn.tasks.labels import Losses
+from oodlearn.tasks.population import Population, Sampler
+from oodlearn.tasks.tables.arrays import Pair, table_from_arrays
+from oodlearn.tasks.tables.frames import table_from_frame
+from oodlearn.typing import Array, Estimator, Label
 
 
 class Task:
     """A target distribution and the out-of-task sources that might help on it.
 
-    Each side is a distribution from `ood.tasks` or a function `(rng, size) -> (X, y)`; `source`
-    may be a list. `bayes_risk` is a number, or a dict by name when there are several losses.
     For finite data see `Task.from_table` and `Task.from_arrays`.
+
+    Args:
+        target: A distribution from `ood.tasks`, or a function `(rng, size) -> (X, y)`.
+        source: The same, or a list of them.
+        loss: A name, a scorer, a function `(y_true, y_pred)`, a `Loss`, or a list of these. By
+            default "zero_one" for classes and "squared" for regression.
+        bayes_risk: The least possible risk, if you know it; with several losses, a dict by name.
     """
 
     data: Data
     _bayes_risk: Mapping[str, float] = {}
-    stage: list[int] | None = None  # In a sequence: its place, the stages, the rows of each.
 
     def __init__(
         self,
-        target: Any,
-        source: Any,
-        loss: Any = None,
+        target: Sampler,
+        source: Sampler | Sequence[Sampler],
+        loss: Losses = None,
         bayes_risk: float | Mapping[str, float] | None = None,
     ) -> None:
-        sources = list(source) if isinstance(source, list | tuple) else [source]
+        sources = list(source) if isinstance(source, Sequence) else [source]
         self.data = Population(target, sources, loss)
         if bayes_risk is None:
             return
@@ -76,36 +56,49 @@ class Task:
         self._bayes_risk = known
 
     @classmethod
-    def from_arrays(cls, target: Any, source: Any, loss: Any = None) -> "Task":
-        """Two finite tables, each `(X, y)`. `source` may be a list of them.
+    def from_arrays(cls, target: Pair, source: Pair | list[Pair], loss: Losses = None) -> "Task":
+        """A task of finite data, which are taken as they are.
 
-        The columns of DataFrames are matched by name.
+        Args:
+            target: A pair `(X, y)`. The columns of DataFrames are matched by name.
+            source: Such a pair, or a list of them.
+            loss: As for `Task`.
         """
         return cls.of(table_from_arrays(target, source, loss))
 
     @classmethod
     def from_table(
         cls,
-        table: Any,
-        label: Any,
-        domain: Any,
-        target: Any,
-        source: Any = None,
-        features: Sequence[Any] | None = None,
-        groups: Any = None,
-        loss: Any = None,
+        table: TableLike,
+        label: Label,
+        domain: Label,
+        target: Label,
+        source: Label | Sequence[Label] | None = None,
+        features: Sequence[Label] | None = None,
+        groups: Label | None = None,
+        loss: Losses = None,
         encode: bool = True,
+        categorical: Sequence[Label] | None = None,
+        encoding: str | None = None,
     ) -> "Task":
-        """One DataFrame, or the path of a CSV, TSV, Excel or Parquet file.
+        """A task of one table, with a column that says where each row is from.
 
-        Rows whose `domain` column holds `target` are the target. `source` is a value or a list,
-        and by default every other domain. `features` defaults to all remaining columns. Rows
-        that share a value in the column `groups` are never split between training and testing.
-        With `encode=False` learners get the feature columns as a DataFrame, untouched.
+        Args:
+            table: A pandas or polars DataFrame, or the path of a CSV, Excel or Parquet file.
+            label: The column to predict.
+            domain: The column that says where a row is from.
+            target: The domain that you care about.
+            source: A domain to borrow from, or a list of them. By default all the others.
+            features: The columns to learn from. By default all that remain and can serve.
+            groups: Rows that share a value in this column are never split between training and
+                testing.
+            loss: As for `Task`.
+            encode: With False, learners get the feature columns as a DataFrame.
+            categorical: Columns whose numbers are codes for categories.
+            encoding: That of a text file, such as "cp1251". By default it is detected.
         """
-        return cls.of(
-            table_from_frame(table, label, domain, target, source, features, groups, loss, encode)
-        )
+        roles = label, domain, target, source, features, groups
+        return cls.of(table_from_frame(table, *roles, loss, encode, categorical, encoding))
 
     @classmethod
     def of(cls, data: Data) -> "Task":
@@ -113,8 +106,34 @@ class Task:
         task.data = data
         return task
 
+    def with_loss(self, loss: Losses) -> "Task":
+        """A new task of the same rows.
+
+        Args:
+            loss: As for `Task`.
+        """
+        task = self.of(self.data.with_loss(loss))
+        task._bayes_risk = self._bayes_risk
+        return task
+
+    @property
+    def features(self) -> list[Label]:
+        """The names of the columns that are learned from; for arrays, their positions."""
+        return list(self.data.features)
+
+    @property
+    def source_names(self) -> list[str]:
+        """The sources, in the order in which `sample_domain` counts them."""
+        return self.data.domains[1:] or [f"source {i}" for i in range(self.data.n_sources)]
+
+    @property
+    def notes(self) -> list[str]:
+        """What was done in reading the table, such as the rows and columns that were left out."""
+        return list(self.data.notes)
+
     @property
     def losses(self) -> tuple[Loss, ...]:
+        """Those by which each fit is scored."""
         return self.data.losses
 
     @property
@@ -136,24 +155,29 @@ class Task:
         return self.bayes_risks[self.losses[0].name]
 
     def default_grid(self, balanced: bool = False) -> tuple[list[int], list[int]]:
-        """The m and n of a sweep that is given none."""
-        if self.stage is None:
+        """The m and n of a sweep that is given none.
+
+        Args:
+            balanced: The sweep's setting.
+        """
+        if self.data.stage is None:
             return self.data.default_grid(balanced)
-        _, stages, rows = self.stage
+        _, stages, rows = self.data.stage
         return [rows * count for count in range(1, stages)], [rows]
 
     def identity(self) -> dict[str, Any]:
         """Everything that decides a fit's risk on this task."""
+        stage = self.data.stage
         losses = [(loss.name, loss.needs, loss.function) for loss in self.losses]
-        return self.data.identity() | {"the loss": losses, "the sequence": self.stage}
+        return self.data.identity() | {"the loss": losses, "the sequence": stage and list(stage)}
 
     @property
-    def target(self) -> Any:
+    def target(self) -> Sampler:
         """The target's distribution or sampler. A table has none."""
         return self._population().target
 
     @property
-    def sources(self) -> list[Any]:
+    def sources(self) -> list[Sampler]:
         """The sources' distributions or samplers. A table has none."""
         return self._population().sources
 
@@ -161,6 +185,10 @@ class Task:
         if not isinstance(self.data, Population):
             raise AttributeError("This task is a table, so it has no distributions.")
         return self.data
+
+    def check_learners(self, learners: Mapping[str, Estimator]) -> None:
+        for name, learner in learners.items():
+            check_suits(name, learner, self.losses, self.classes, self.data.target_labels())
 
     def check_sizes(self, m: int, n: int, balanced: bool) -> None:
         if balanced and self.classes is None:
@@ -186,7 +214,13 @@ class Task:
     ) -> Sample:
         """The m source and n target rows that a sweep trains on in that trial.
 
-        `resample` counts the resampled copies of a table from 1; 0 is the table itself.
+        Args:
+            m: The number of source rows.
+            n: The number of target rows.
+            seed: The sweep's seed.
+            trial: The trial's number, from 0.
+            balanced: The sweep's setting.
+            resample: The number of a resampled table, from 1; 0 is the table itself.
         """
         whole(0).check(seed=seed, trial=trial, resample=resample)
         rows = self.draw_cell(m, n, trial_keys(seed, trial, resample), balanced).nest.rows

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from oodlearn.typing import Array
 
@@ -49,24 +50,42 @@ def _log_size(size: Any) -> Array:
     return np.log(_whole("size", size, 1))
 
 
-def hoeffding_tail(n: Any, t: Any) -> Any:
-    """exp(−2nt²): the most probability that a mean of n terms in [0, 1] exceeds its own by t."""
+def hoeffding_tail(n: ArrayLike, t: ArrayLike) -> Array:
+    """exp(−2nt²): the most probability that a mean of n terms in [0, 1] exceeds its own by t.
+
+    Args:
+        n: The number of rows.
+        t: The excess over the expectation.
+    """
     return np.exp(-2 * _whole("n", n, 1) * _between("t", t, 0, np.inf) ** 2)
 
 
-def finite_class_bound(n: Any, size: Any, delta: Any, two_sided: bool = False) -> Any:
+def finite_class_bound(
+    n: ArrayLike, size: ArrayLike, delta: ArrayLike, two_sided: bool = False
+) -> Array:
     """√(ln(size/δ) / 2n), which bounds R − R̂ for all of `size` hypotheses at once.
 
     Two-sided it bounds |R − R̂|, with ln(2·size/δ).
+
+    Args:
+        n: The number of rows.
+        size: The number of hypotheses in the class.
+        delta: The probability δ of failure that is allowed.
+        two_sided: Bound the absolute difference.
     """
     logarithm = _log_size(size) + math.log(2 if two_sided else 1) - np.log(_delta(delta))
     return np.sqrt(logarithm / (2 * _whole("n", n, 1)))
 
 
-def sauer_bound(n: Any, vc_dim: Any, log: bool = False) -> Any:
+def sauer_bound(n: ArrayLike, vc_dim: ArrayLike, log: bool = False) -> Array:
     """Σ C(n, i) over i ≤ vc_dim: the most ways that such a class can label n points.
 
     It is an exact integer however large, or with `log=True` its natural logarithm.
+
+    Args:
+        n: The number of rows.
+        vc_dim: The VC dimension of the class.
+        log: Give the natural logarithm.
     """
     n, vc_dim = _whole("n", n, 0), _vc_dim(vc_dim)
     logarithm = np.vectorize(_log_sauer, otypes=[float])(n, vc_dim)[()]
@@ -91,17 +110,34 @@ def _log_sauer(n: float, vc_dim: float) -> float:
     return np.logaddexp.reduce(np.append(0, np.log((n - i) / (i + 1)).cumsum()))
 
 
-def vc_bound(n: Any, vc_dim: Any, delta: Any) -> Any:
-    """√(8/n · ln(4·Π(2n)/δ)), with Sauer's sum for Π. It bounds |R − R̂| over the whole class."""
+def vc_bound(n: ArrayLike, vc_dim: ArrayLike, delta: ArrayLike) -> Array:
+    """√(8/n · ln(4·Π(2n)/δ)), with Sauer's sum for Π. It bounds |R − R̂| over the whole class.
+
+    Args:
+        n: The number of rows.
+        vc_dim: The VC dimension of the class.
+        delta: The probability δ of failure that is allowed.
+    """
     n = _whole("n", n, 1)
     return np.sqrt(8 / n * (sauer_bound(2 * n, vc_dim, log=True) + np.log(4 / _delta(delta))))
 
 
-def sample_complexity(epsilon: Any, delta: Any, size: Any = None, vc_dim: Any = None) -> Any:
+def sample_complexity(
+    epsilon: ArrayLike,
+    delta: ArrayLike,
+    size: ArrayLike | None = None,
+    vc_dim: ArrayLike | None = None,
+) -> Array:
     """The smallest n at which twice the two-sided bound is at most ε.
 
     ERM is then within ε of the best in its class, as R(ĥ) − R(h*) ≤ 2·sup|R − R̂|. Give either
     the class's `size` or its `vc_dim`.
+
+    Args:
+        epsilon: The excess risk that is allowed.
+        delta: The probability δ of failure that is allowed.
+        size: The number of hypotheses in the class.
+        vc_dim: The VC dimension of the class.
     """
     if (size is None) == (vc_dim is None):
         raise ValueError("Give either size or vc_dim, and not both.")
@@ -123,14 +159,14 @@ def sample_complexity(epsilon: Any, delta: Any, size: Any = None, vc_dim: Any = 
 
 
 def domain_adaptation_bound(
-    m: Any,
-    n: Any,
-    vc_dim: Any,
-    delta: Any,
-    divergence: Any,
-    joint_risk: Any = 0.0,
-    alpha: Any = None,
-) -> Any:
+    m: ArrayLike,
+    n: ArrayLike,
+    vc_dim: ArrayLike,
+    delta: ArrayLike,
+    divergence: ArrayLike,
+    joint_risk: ArrayLike = 0.0,
+    alpha: ArrayLike | None = None,
+) -> Array:
     """A bound on R(ĥ) − R(h*) for ERM with weight α on the target's mean loss.
 
         4·√(α²/β + (1−α)²/(1−β))·√((2d·ln(2(N+1)) + 2·ln(8/δ))/N) + 2(1−α)(D/2 + λ)
@@ -139,6 +175,15 @@ def domain_adaptation_bound(
     sum of source and target risk in the class. Rows are independent within each side. `alpha`
     defaults to `best_alpha`. Weight on a side with no rows makes the bound infinite. After
     Ben-David et al., "A theory of learning from different domains" (2010).
+
+    Args:
+        m: The number of source rows.
+        n: The number of target rows.
+        vc_dim: The VC dimension of the class.
+        delta: The probability δ of failure that is allowed.
+        divergence: The HΔH divergence between source and target, from 0 to 2.
+        joint_risk: The least sum of source and target risk in the class.
+        alpha: The weight of the target's mean loss. By default `best_alpha`.
     """
     if alpha is None:
         alpha = best_alpha(m, n, vc_dim, delta, divergence, joint_risk)
@@ -152,9 +197,23 @@ def domain_adaptation_bound(
 
 
 def best_alpha(
-    m: Any, n: Any, vc_dim: Any, delta: Any, divergence: Any, joint_risk: Any = 0.0
-) -> Any:
-    """The α that minimises `domain_adaptation_bound`. It is 1 once the target has rows enough."""
+    m: ArrayLike,
+    n: ArrayLike,
+    vc_dim: ArrayLike,
+    delta: ArrayLike,
+    divergence: ArrayLike,
+    joint_risk: ArrayLike = 0.0,
+) -> Array:
+    """The α that minimises `domain_adaptation_bound`. It is 1 once the target has rows enough.
+
+    Args:
+        m: The number of source rows.
+        n: The number of target rows.
+        vc_dim: The VC dimension of the class.
+        delta: The probability δ of failure that is allowed.
+        divergence: The HΔH divergence between source and target, from 0 to 2.
+        joint_risk: The least sum of source and target risk in the class.
+    """
     m, n, capacity, bias = _adaptation_terms(m, n, vc_dim, delta, divergence, joint_risk)
     room = np.maximum(capacity**2 * (m + n) - bias**2 * m * n, 1e-300)
     return np.minimum(n / (m + n) * (1 + m * bias / np.sqrt(room)), 1.0)

@@ -9,10 +9,11 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from oodlearn.arguments import listing, whole
 from oodlearn.theory.bounds import sauer_bound
-from oodlearn.theory.hypothesis_classes import HalfSpaces, StepClass, separable
+from oodlearn.theory.hypothesis_classes import HalfSpaces, Hypotheses, StepClass, separable
 from oodlearn.typing import Array
 
 MOST_HYPOTHESES = 1_000_000
@@ -21,16 +22,20 @@ MOST_SUBSETS = 1_000_000
 MOST_PROGRAMS = 30_000
 
 
-def dichotomies(hypotheses: Any, points: Any) -> Array:
-    """The different labellings of the points: a row of booleans for each."""
+def dichotomies(hypotheses: Hypotheses | HalfSpaces, points: ArrayLike) -> Array:
+    """The different labellings of the points: a row of booleans for each.
+
+    Args:
+        hypotheses: A list of functions of X, or a ready class such as `Intervals()`.
+        points: A row for each point, or a number each.
+    """
     X = _as_points(points)
     if isinstance(hypotheses, HalfSpaces):
         return _half_space_dichotomies(X)
-    searchable = isinstance(hypotheses, StepClass)
-    count = hypotheses.count_on(X) if searchable else len(hypotheses)
+    count = hypotheses.count_on(X) if isinstance(hypotheses, StepClass) else len(hypotheses)
     _refuse_beyond(count, MOST_HYPOTHESES, "hypotheses")
     _refuse_beyond(count * len(X), MOST_LABELS, "labels")
-    if searchable:
+    if isinstance(hypotheses, StepClass):
         return _distinct(np.array([each(X) > 0 for each in hypotheses.on(X)]))
     labels = np.array([np.ravel(each(X)) for each in hypotheses])
     values = np.unique(labels)
@@ -42,8 +47,16 @@ def dichotomies(hypotheses: Any, points: Any) -> Array:
     return _distinct(labels == values[-1])
 
 
-def growth_function(hypotheses: Any, points: Any, n: int | None = None) -> int:
-    """The most labellings of any n of the points; by default, of all of them."""
+def growth_function(
+    hypotheses: Hypotheses | HalfSpaces, points: ArrayLike, n: int | None = None
+) -> int:
+    """The most labellings of any n of the points; by default, of all of them.
+
+    Args:
+        hypotheses: A list of functions of X, or a ready class such as `Intervals()`.
+        points: A row for each point, or a number each.
+        n: How many of the points.
+    """
     labellings = dichotomies(hypotheses, points)
     if n is None:
         return len(labellings)
@@ -53,16 +66,26 @@ def growth_function(hypotheses: Any, points: Any, n: int | None = None) -> int:
     return _most_labellings(labellings, n)
 
 
-def shatters(hypotheses: Any, points: Any) -> bool:
-    """Whether the class labels the points in all 2ⁿ ways."""
+def shatters(hypotheses: Hypotheses | HalfSpaces, points: ArrayLike) -> bool:
+    """Whether the class labels the points in all 2ⁿ ways.
+
+    Args:
+        hypotheses: A list of functions of X, or a ready class such as `Intervals()`.
+        points: A row for each point, or a number each.
+    """
     X = _as_points(points)
     if hasattr(hypotheses, "vc_dim") and len(X) > hypotheses.vc_dim(X.shape[1]):
         return False
     return len(dichotomies(hypotheses, X)) == 2 ** len(X)
 
 
-def vc_dimension(hypotheses: Any, points: Any) -> int:
-    """The size of the largest subset of the points that the class shatters."""
+def vc_dimension(hypotheses: Hypotheses | HalfSpaces, points: ArrayLike) -> int:
+    """The size of the largest subset of the points that the class shatters.
+
+    Args:
+        hypotheses: A list of functions of X, or a ready class such as `Intervals()`.
+        points: A row for each point, or a number each.
+    """
     labellings = dichotomies(hypotheses, points)
     most = len(labellings).bit_length() - 1
     if hasattr(hypotheses, "vc_dim"):
@@ -73,8 +96,13 @@ def vc_dimension(hypotheses: Any, points: Any) -> int:
     return most
 
 
-def break_point(hypotheses: Any, points: Any) -> int | None:
-    """The least k such that no k of the points are shattered; None if all of them are."""
+def break_point(hypotheses: Hypotheses | HalfSpaces, points: ArrayLike) -> int | None:
+    """The least k such that no k of the points are shattered; None if all of them are.
+
+    Args:
+        hypotheses: A list of functions of X, or a ready class such as `Intervals()`.
+        points: A row for each point, or a number each.
+    """
     size = vc_dimension(hypotheses, points)
     return size + 1 if size < len(_as_points(points)) else None
 

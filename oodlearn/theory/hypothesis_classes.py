@@ -1,7 +1,7 @@
 """Classes of two-valued hypotheses, for ERM to search and for the theory to count."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations_with_replacement, product
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from oodlearn.arguments import whole
 from oodlearn.kernels import kernel
-from oodlearn.sampling.rows import sorted_columns
+from oodlearn.sampling.features import sorted_columns
 from oodlearn.typing import Array
 
 TIE = 1e-12  # Weights of errors that differ by less are equal.
@@ -71,6 +71,9 @@ class StepClass:
         return best, max(float(weights @ y + changes[feature, pattern]), 0.0)
 
 
+Hypotheses = StepClass | Sequence[Callable[[Array], Array]]
+
+
 def _cuts(values: Array) -> Array:
     middles = values[:-1] / 2 + values[1:] / 2
     return np.concatenate(
@@ -122,7 +125,11 @@ def _one_feature(feature: int, dim: int) -> range:
 
 @dataclass(frozen=True)
 class Thresholds(StepClass):
-    """Rays: the second class where `feature` exceeds a threshold."""
+    """Rays: the second class where `feature` exceeds a threshold.
+
+    Args:
+        feature: The position of the feature.
+    """
 
     feature: int = 0
 
@@ -139,7 +146,12 @@ class Thresholds(StepClass):
 
 @dataclass(frozen=True)
 class Intervals(StepClass):
-    """The second class inside a union of up to `count` intervals of `feature`."""
+    """The second class inside a union of up to `count` intervals of `feature`.
+
+    Args:
+        count: The most intervals.
+        feature: The position of the feature.
+    """
 
     count: int = 1
     feature: int = 0

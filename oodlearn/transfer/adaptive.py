@@ -1,26 +1,24 @@
 """Let the training rows say how much each source is worth."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import log_expit
 
 from oodlearn.fitting.hypotheses import Hypothesis, transformed
-from oodlearn.fitting.training import is_linear, train
+from oodlearn.fitting.protocol import Capabilities
 from oodlearn.sampling.rows import Rows
-from oodlearn.transfer.base import Mixture, Transfer, can_be_weighted
-from oodlearn.transfer.leave_out import held_out_likelihood
-from oodlearn.typing import Array
+from oodlearn.transfer.base import Mixture, Transfer
+from oodlearn.transfer.evidence import held_out_likelihood
+from oodlearn.typing import Array, Estimator
 
 # Held-out rows overlap in what they were trained on, so their likelihood overstates the evidence.
 TEMPER = 0.7
 NEGLIGIBLE = 1e-3  # A fit with less than this share is dropped.
-_OUTPUTS = {"predict_proba": "probabilities", "decision_function": "scores"}
 
 
-# Prior odds of each account of the source. Slight weights have none: a few rows cannot tell them
+# Prior odds of each candidate. Slight weights have none: a few rows cannot tell them
 # from no weight, yet they do harm.
 USELESS, MODEST, ALIKE, SHIFTED = 1.0, 1.0, 4.0, 3.0
 MODEST_SIZE, MODEST_AT_MOST = 4, 0.3  # The source counts as that many targets, at that weight.
@@ -38,47 +36,44 @@ class _Average(Mixture):
 
 
 class Adaptive(Transfer):
-    """Fit a few accounts of the source, and average the fits by how well they predict.
+    """Fit a few candidate uses of the source, and average the fits by how well they predict.
 
     The source is useless, or worth a few times the target's rows, or as good as the target; for a
     linear learner, also as good but for its intercept. A fit's share grows with its likelihood of
     target rows that it has not seen. Several sources are first judged one by one. After `fit`,
     `source_weights_` holds each source's mean weight.
+
+    Args:
+        learner: Any learner.
     """
 
-    _passes_features = True
-    _is_linear = False
-
-    def __init__(self, learner: Any) -> None:
+    def __init__(self, learner: Estimator) -> None:
         self.learner = learner
 
     @property
     def source_weights_(self) -> dict[int, float]:
         return getattr(self._fitted(), "source_weights", {})
 
-    def _offers(self, method: str) -> bool:
-        return _OUTPUTS[method] == _best_output(self.learner)
+    @property
+    def capabilities(self) -> Capabilities:
+        can = super().capabilities
+        decisions = can.decisions and not can.probabilities
+        return replace(can, linear=False, decisions=decisions, uses_groups=True)
 
-    @cached_property
+    @property
     def _output(self) -> str:
-        return _best_output(self.learner)
+        can = self._inner.capabilities
+        return "probabilities" if can.probabilities else "scores" if can.decisions else "predict"
 
-    @cached_property
-    def _weighs(self) -> bool:
-        return can_be_weighted(self.learner)
-
-    @cached_property
-    def _shifts(self) -> bool:
-        return is_linear(self.learner)
-
-    def _train(self, rows: Rows, seed: int, start: Any) -> Hypothesis:
+    def train(self, rows: Rows, seed: int, start: Hypothesis | None = None) -> Hypothesis:
         target, sources = rows.is_target, rows.sources().tolist()
         if not sources or not target.any():
-            only = [train(self._inner, rows, seed)]
+            only = [self._inner.train(rows, seed)]
             return _Average(
                 only, np.ones(1), rows.n_classes, self._output, dict.fromkeys(sources, 1.0)
             )
-        shifts = self._shifts and isinstance(rows.X, np.ndarray)
+        can = self._inner.capabilities
+        shifts = can.linear and rows.form == "matrix"
         fits, priors = [self._fit(rows, 0.0, seed)], [USELESS]
         trust = np.ones(len(sources))
         if len(sources) > 1:
@@ -88,9 +83,9 @@ class Adaptive(Transfer):
             ]
             odds = np.array([fit.evidence for fit in each]) - fits[0].evidence
             trust = log_expit(odds + np.log((ALIKE + SHIFTED) / USELESS))
-            trust = np.exp(trust - trust.max()).round(3 if self._weighs else 0)
+            trust = np.exp(trust - trust.max()).round(3 if can.weights else 0)
             rows = rows.weighted(rows.by_source(trust, 1.0))
-        if self._weighs:
+        if can.weights:
             ratio = rows.weights @ rows.is_target / (rows.weights @ ~rows.is_target)
             fits.append(self._fit(rows, min(MODEST_SIZE * ratio, MODEST_AT_MOST), seed))
             priors.append(MODEST)
@@ -106,10 +101,8 @@ class Adaptive(Transfer):
             rows = rows.weighted(np.where(rows.is_target, 1.0, weight))
         if own_intercept:
             rows = rows.with_features(_marked(rows.X, ~rows.is_target))
-        fitted = train(self._inner, rows, seed)
-        likelihood = held_out_likelihood(
-            self._inner, fitted, rows, seed, self._output != "probabilities"
-        )
+        fitted = self._inner.train(rows, seed)
+        likelihood = held_out_likelihood(self._inner, fitted, rows, seed)
         return _Fit(
             transformed(fitted, _marked) if own_intercept else fitted, weight, TEMPER * likelihood
         )
@@ -124,10 +117,6 @@ class Adaptive(Transfer):
         members = [each for each, share in zip(hypotheses, shares, strict=True) if share]
         by_source = {source: own * float(shares @ weights) for source, own in trust.items()}
         return _Average(members, shares[shares > 0], n_classes, self._output, by_source)
-
-
-def _best_output(learner: Any) -> str:
-    return next((own for theirs, own in _OUTPUTS.items() if hasattr(learner, theirs)), "predict")
 
 
 def _marked(X: Array, is_source: Array | bool = False) -> Array:

@@ -1,18 +1,18 @@
 """Daumé's "frustratingly easy domain adaptation"."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from oodlearn.fitting.hypotheses import Hypothesis, Stacked, Transformed, transformed
-from oodlearn.fitting.training import train, train_nest
+from oodlearn.fitting.protocol import Capabilities
 from oodlearn.kernels import kernel
 from oodlearn.kernels.linalg import add_scaled
-from oodlearn.learners import LinearRegression, LogisticRegression, Ridge
-from oodlearn.sampling.rows import Nest, Rows
+from oodlearn.sampling.features import MATRIX
+from oodlearn.sampling.nests import Nest
+from oodlearn.sampling.rows import Rows
 from oodlearn.transfer.base import Transfer
-from oodlearn.typing import Array
+from oodlearn.typing import Array, Estimator
 
 
 class FeatureAugmentation(Transfer):
@@ -21,26 +21,33 @@ class FeatureAugmentation(Transfer):
     A row is zero in the other domains' copies, so a penalised learner shares what the domains
     have in common. New rows are taken to be the target's. With no target rows there is only
     the shared copy.
+
+    Args:
+        learner: Any learner. One with a penalty gains most.
     """
 
-    def __init__(self, learner: Any) -> None:
+    def __init__(self, learner: Estimator) -> None:
         self.learner = learner
 
-    def _train(self, rows: Rows, seed: int, start: Any) -> Hypothesis:
+    @property
+    def capabilities(self) -> Capabilities:
+        return replace(super().capabilities, accepts=MATRIX)
+
+    def train(self, rows: Rows, seed: int, start: Hypothesis | None = None) -> Hypothesis:
         if not rows.is_target.any():
-            return train(self._inner, rows, seed)
+            return self._inner.train(rows, seed)
         rows, copies = self._augment(rows)
         start = (
             start.inner if isinstance(start, Transformed) and start.transform == copies else None
         )
-        return transformed(train(self._inner, rows, seed, start), copies)
+        return transformed(self._inner.train(rows, seed, start), copies)
 
-    def _train_nest(self, nest: Nest, standardize: bool = False) -> Stacked | None:
-        if standardize:
+    def train_nest(self, nest: Nest) -> Stacked | None:
+        # A cell that lacks a source has its copy too, all zeros, which these learners ignore.
+        if not (self._inner.capabilities.linear or self._inner.capabilities.rotation_invariant):
             return None
-        # A cell that lacks a source has its copy too, all zeros. No nested learner minds that.
         rows, copies = self._augment(nest.rows)
-        stacked = train_nest(self._inner, replace(nest, rows=rows))
+        stacked = self._inner.train_nest(replace(nest, rows=rows))
         if stacked is None:
             return None
         return Stacked(
@@ -48,14 +55,11 @@ class FeatureAugmentation(Transfer):
         )
 
     def _augment(self, rows: Rows) -> tuple[Rows, "_Copies"]:
-        copies = _Copies(1 + len(rows.sources()), _sees_only_inner_products(self.learner))
+        can = self._inner.capabilities
+        copies = _Copies(1 + len(rows.sources()), can.linear and can.rotation_invariant)
         slot = rows.by_source(np.arange(1, copies.domains), 0)
-        return rows.with_features(copies(rows.X, slot)), copies
-
-
-def _sees_only_inner_products(learner: Any) -> bool:
-    is_newton = type(learner) is LogisticRegression and learner.solver == "newton"
-    return is_newton or type(learner) in (Ridge, LinearRegression)
+        more = None if rows.unlabelled is None else copies(rows.unlabelled)
+        return rows.with_features(copies(rows.X, slot), "matrix", more), copies
 
 
 @dataclass

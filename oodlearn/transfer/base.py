@@ -5,30 +5,25 @@ from typing import Any
 
 import numpy as np
 
-from oodlearn.fitting.adapter import takes_weights
+from oodlearn.fitting import Capabilities, capabilities_of
 from oodlearn.fitting.hypotheses import Averaging, Hypothesis
-from oodlearn.fitting.training import is_built_in
+from oodlearn.fitting.preparing import default_name
 from oodlearn.learners.wrappers.wrapper import Wrapper
 from oodlearn.typing import Array
 
 
 class Transfer(Wrapper):
     @property
-    def _needs_domain(self) -> bool:
-        return True
+    def capabilities(self) -> Capabilities:
+        return self._inherited(needs_domain=True)
 
     def _require_weights(self) -> None:
-        if not can_be_weighted(self.learner):
+        if not capabilities_of(self.learner).weights:
             raise ValueError(
-                f"{type(self).__name__} weights rows, but {type(self.learner).__name__} "
-                "cannot take sample_weight. Use one that can, such as any in oodlearn.learners."
+                f"{type(self).__name__} weights rows, but {default_name(self.learner)} cannot take "
+                "sample_weight in every part that predicts, or resamples its rows. Use a learner "
+                "that takes weights, as all in oodlearn.learners do, or Adaptive, which needs none."
             )
-
-
-def can_be_weighted(learner: Any) -> bool:
-    if is_built_in(learner) and isinstance(learner, Wrapper):
-        return can_be_weighted(learner.learner)
-    return takes_weights(learner)
 
 
 @dataclass
@@ -41,11 +36,11 @@ class Mixture(Averaging):
     output: str  # A method of `Hypothesis`.
 
     def means(self, X: Any) -> Array:
-        total = np.zeros((len(X), max(self.n_classes, 1)))
+        total = np.zeros((X.shape[0], max(self.n_classes, 1)))
         for member, share in zip(self.members, self.shares, strict=True):
             outputs = getattr(member, self.output)(X)
             if self.n_classes and self.output == "predict":
-                total[np.arange(len(X)), outputs] += share
+                total[np.arange(X.shape[0]), outputs] += share
             else:
                 total += share * outputs.reshape(total.shape)
         return total

@@ -1,16 +1,16 @@
 """Boosting for transfer, after Dai et al. (2007) and, for regression, Pardoe and Stone (2010)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
 
 from oodlearn.arguments import whole
 from oodlearn.fitting.hypotheses import Hypothesis
-from oodlearn.fitting.training import train
+from oodlearn.fitting.protocol import Capabilities
 from oodlearn.sampling.rows import Rows
 from oodlearn.transfer.base import Mixture, Transfer
-from oodlearn.typing import Array
+from oodlearn.typing import Array, Estimator
 
 
 class TrAdaBoost(Transfer):
@@ -18,31 +18,35 @@ class TrAdaBoost(Transfer):
 
     The later half of the rounds vote; in regression they give their weighted median. With no
     source this is AdaBoost, and with no target rows it is one fit.
+
+    Args:
+        learner: Any learner that takes `sample_weight`.
+        n_estimators: The number of rounds.
     """
 
     _rules: ClassVar = {"n_estimators": whole(1)}
-    _passes_features = True
-    _is_linear = False
 
-    def __init__(self, learner: Any, n_estimators: int = 10) -> None:
+    def __init__(self, learner: Estimator, n_estimators: int = 10) -> None:
         self.learner = learner
         self.n_estimators = n_estimators
 
-    def _offers(self, method: str) -> bool:
-        return method == "predict_proba" and self._kind == "classifier"
+    @property
+    def capabilities(self) -> Capabilities:
+        can = super().capabilities
+        return replace(can, linear=False, decisions=False, probabilities=can.kind == "classifier")
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
+    def check(self) -> None:
+        super().check()
         self._require_weights()
 
-    def _train(self, rows: Rows, seed: int, start: Any) -> Hypothesis:
+    def train(self, rows: Rows, seed: int, start: Hypothesis | None = None) -> Hypothesis:
         target, weights = rows.is_target, rows.weights
         n, rivals = int(target.sum()), max(rows.n_classes - 1, 1)
         total = weights.sum()
         shrink = -np.log(1 + np.sqrt(2 * np.log(max(len(rows) - n, 1)) / self.n_estimators))
         boost, members, says = np.ones(len(rows)), [], []
         for turn in range(self.n_estimators if n else 1):
-            members.append(train(self._inner, rows.weighted(boost), seed + turn))
+            members.append(self._inner.train(rows.weighted(boost), seed + turn))
             misses = _misses(members[-1], rows)
             own = boost * weights * target
             error = float(misses @ own) / max(own.sum(), 1e-300)
@@ -76,5 +80,5 @@ class _Median(Hypothesis):
         predicted = np.array([member.predict(X) for member in self.members])
         order = predicted.argsort(axis=0)
         middle = (self.shares[order].cumsum(axis=0) < 0.5 - 1e-9).sum(axis=0)
-        columns = np.arange(len(X))
+        columns = np.arange(X.shape[0])
         return predicted[order[middle, columns], columns]

@@ -1,27 +1,35 @@
 """The lifelong forest, after Vogelstein et al., "Omnidirectional transfer" (ProgLearn)."""
 
-from typing import Any, ClassVar
+from dataclasses import replace
+from typing import ClassVar
 
 import numpy as np
 
 from oodlearn.arguments import PROBABILITY, whole
-from oodlearn.fitting.learner import RANDOM_STATE, Classifier
+from oodlearn.fitting.hypotheses import Hypothesis
+from oodlearn.fitting.learner import CLASSIFIER, RANDOM_STATE, Learner
 from oodlearn.learners.trees.ensembles import TreeEnsemble
 from oodlearn.learners.trees.nodes import GINI, VARIANCE, Limits
-from oodlearn.learners.wrappers.wrapper import DomainLearner
 from oodlearn.sampling.rows import Rows
 from oodlearn.sampling.seeds import generator
-from oodlearn.typing import Array
+from oodlearn.typing import Array, Seed
 
 
-class LifelongForest(DomainLearner, Classifier):
+class LifelongForest(Learner):
     """Each domain grows its own trees, and the target's rows vote in the leaves of them all.
 
     A tree grows on a random share `max_samples` of its domain's rows. In the target's own trees
     only the other rows vote. An empty leaf votes uniformly. With no target rows, the sources'
     rows vote in their stead.
+
+    Args:
+        n_estimators: The number of trees for each domain.
+        max_depth: The most splits from the root to a leaf.
+        max_samples: The share of its domain's rows, or groups, that a tree grows on.
+        random_state: A seed. In a sweep, None takes the trial's.
     """
 
+    capabilities = replace(CLASSIFIER, needs_domain=True, uses_groups=True, missing_classes=True)
     _rules: ClassVar = {
         "n_estimators": whole(1),
         "max_depth": whole(1),
@@ -35,14 +43,14 @@ class LifelongForest(DomainLearner, Classifier):
         *,
         max_depth: int = 30,
         max_samples: float = 0.67,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         self.n_estimators = n_estimators
         self.max_depth = max_depth
         self.max_samples = max_samples
         self.random_state = random_state
 
-    def _train(self, rows: Rows, seed: int, start: Any) -> TreeEnsemble:
+    def train(self, rows: Rows, seed: int, start: Hypothesis | None = None) -> TreeEnsemble:
         target = rows.is_target
         is_voter = target if target.any() else ~target
         voters, batches = rows.where(is_voter), []

@@ -66,8 +66,7 @@ def test_a_sweep_equals_fresh_fits(learner):
 
 
 def test_the_check_catches_a_wrong_shortcut(monkeypatch):
-    unscaled = own.Ridge._train_nest
-    monkeypatch.setattr(own.Ridge, "_train_nest", lambda self, nest, _: unscaled(self, nest))
+    monkeypatch.setattr(own.Ridge, "train_scaled_nest", own.Ridge.train_nest)
     with pytest.raises(AssertionError, match="a fresh fit"):
         check_learner(own.Standardized(own.Ridge()))
 

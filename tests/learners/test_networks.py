@@ -5,8 +5,8 @@ from scipy.signal import correlate2d
 from sklearn.datasets import load_digits
 from sklearn.model_selection import train_test_split
 
+from oodlearn.fitting.rules import indicators
 from oodlearn.learners import ConvNetClassifier, MLPClassifier, MLPRegressor
-from oodlearn.learners.linear.rules import indicators
 from oodlearn.learners.networks.backpropagation import backward
 from oodlearn.sampling.rows import Rows
 

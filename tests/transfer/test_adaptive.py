@@ -3,10 +3,11 @@ import pytest
 from sklearn.neighbors import KNeighborsClassifier
 
 import oodlearn as ood
-from oodlearn.fitting.training import train
+from oodlearn.fitting import prepare
 from oodlearn.learners import LogisticRegression, Ridge, Standardized
+from oodlearn.learners.linear import leave_out
 from oodlearn.sampling.rows import Rows
-from oodlearn.transfer import Adaptive, leave_out
+from oodlearn.transfer import Adaptive, evidence
 from tests.sweeping import risks, task_of
 from tests.transfer.test_transfer import efficiency
 
@@ -62,12 +63,13 @@ def test_one_newton_step_gives_what_refitting_without_each_group_gives(
     groups = np.arange(90) // group_size % (20 if group_size > 1 else 90)  # Some span the sides.
     labels = ((y > 0).astype(int), np.arange(2)) if classifies else (y, None)
     rows = Rows(X, *labels, np.where(domain < 0, 1, 0.3), domain, groups)
-    fitted = train(learner, rows, 0)
-    by_step = leave_out.held_out_likelihood(learner, fitted, rows, 0, False)
+    trainer = prepare(learner)
+    fitted = trainer.train(rows, 0)
+    by_step = evidence.held_out_likelihood(trainer, fitted, rows, 0)
     monkeypatch.setattr(leave_out, "MOST_FEATURES", 0)
-    monkeypatch.setattr(leave_out, "FOLDS", 30)
+    monkeypatch.setattr(evidence, "FOLDS", 30)
     assert by_step == pytest.approx(
-        leave_out.held_out_likelihood(learner, fitted, rows, 0, False), rel=slack
+        evidence.held_out_likelihood(trainer, fitted, rows, 0), rel=slack
     )
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn import linear_model, neighbors, neural_network
 from sklearn.base import clone, is_classifier
-from sklearn.ensemble import BaggingClassifier
+from sklearn.ensemble import AdaBoostClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -125,8 +125,8 @@ def test_weights_reach_every_step_of_a_pipeline():
     ("learner", "message"),
     [
         (
-            BaggingClassifier(TargetOnly(LogisticRegression())),
-            "cannot reach it through BaggingClassifier",
+            AdaBoostClassifier(TargetOnly(LogisticRegression())),
+            "cannot reach it through AdaBoostClassifier",
         ),
         (Weighted(neighbors.KNeighborsClassifier()), "cannot take sample_weight"),
         (

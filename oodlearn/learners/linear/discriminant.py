@@ -1,48 +1,51 @@
 """The linear discriminant, solved from the moments of the rows."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from oodlearn.fitting.hypotheses import Stacked
-from oodlearn.fitting.learner import Classifier
+from oodlearn.fitting.hypotheses import Hypothesis, Stacked
+from oodlearn.fitting.rules import LinearRule, indicators
 from oodlearn.kernels import kernel
 from oodlearn.kernels.linalg import solve_min_norm
-from oodlearn.learners.linear.moments import Moments, worth_stacking
-from oodlearn.learners.linear.rules import (
+from oodlearn.learners.linear.linear_learner import (
+    LINEAR_CLASSIFIER,
     LinearLearner,
-    LinearRule,
     in_row_space,
-    indicators,
     is_wide,
 )
-from oodlearn.sampling.rows import Nest, Rows
+from oodlearn.learners.linear.moments import Moments, worth_stacking
+from oodlearn.sampling.nests import Nest
+from oodlearn.sampling.rows import Rows
 from oodlearn.typing import Array
 
 DEPENDENT = 1e-8  # The square of scikit-learn's tolerance on singular values.
 NO_SPREAD = 1e-12  # A spread within classes below this share of the total is rounding.
 
 
-class LinearDiscriminantAnalysis(LinearLearner, Classifier):
+class LinearDiscriminantAnalysis(LinearLearner):
     """Gaussian classes with their own means and shares and one pooled covariance.
 
     A singular covariance is pseudo-inverted. With no spread within classes at all, as with one
     row of each, the nearest class mean wins.
     """
 
-    def _train(self, rows: Rows, seed: int, start: Any) -> LinearRule:
+    capabilities = LINEAR_CLASSIFIER
+
+    def train(self, rows: Rows, seed: int, start: Hypothesis | None = None) -> LinearRule:
         if not is_wide(rows):
             return _solve(rows, True)
         unit = _units(_spreads(rows), np.average(_centred(rows) ** 2, 0, rows.weight))
         rule = in_row_space(rows.with_features(rows.X * unit), lambda each: _solve(each, False))
         return replace(rule, coef=rule.coef * unit)
 
-    def _train_nest(self, nest: Nest, standardize: bool = False) -> Stacked | None:
+    def train_nest(self, nest: Nest) -> Stacked | None:
         if not worth_stacking(nest):
-            return None  # No scaling changes this rule, so `standardize` has nothing to do.
+            return None
         coef, intercept = _discriminant(*Moments.of_nest(nest), nest.rows.n_classes, True)
         return Stacked(LinearRule(coef, intercept, True), nest.complete())
+
+    train_scaled_nest = train_nest  # No scaling changes this rule.
 
 
 def _solve(rows: Rows, rescale: bool) -> LinearRule:

@@ -1,10 +1,14 @@
 """Linear rules that minimise an objective put together from a loss, a penalty and risk terms."""
 
-from typing import Any, ClassVar
+from dataclasses import replace
+from typing import ClassVar
 
 import numpy as np
 
 from oodlearn.arguments import FLAG, NON_NEGATIVE, SHARE, one_of
+from oodlearn.fitting.hypotheses import Hypothesis
+from oodlearn.fitting.protocol import Capabilities
+from oodlearn.fitting.rules import LinearRule, MarginRule, indicators
 from oodlearn.kernels.design import Design, apply, design_of, pull_back
 from oodlearn.learners.linear.erm_objective import (
     ABSOLUTE,
@@ -16,15 +20,14 @@ from oodlearn.learners.linear.erm_objective import (
     risk,
 )
 from oodlearn.learners.linear.least_squares import Ridge
-from oodlearn.learners.linear.logistic import LogisticRegression
-from oodlearn.learners.linear.rules import (
+from oodlearn.learners.linear.linear_learner import (
+    LINEAR_CLASSIFIER,
+    LINEAR_REGRESSOR,
     LinearLearner,
-    LinearRule,
-    MarginRule,
     in_row_space,
-    indicators,
     is_wide,
 )
+from oodlearn.learners.linear.logistic import LogisticRegression
 from oodlearn.learners.wrappers.standardized import Scaler
 from oodlearn.sampling.rows import Rows
 from oodlearn.typing import Array
@@ -37,9 +40,17 @@ NEGLIGIBLE = 1e-6  # A scaled coefficient below this sits in the corner of an L1
 class LinearERM(LinearLearner):
     """Minimises mean loss + alpha·J(β) + variance·Var(loss) + extreme·CVaR(loss).
 
-    `loss` is "squared" or "absolute" for numbers, and "cross_entropy", "brier" or "hinge" for
-    classes. J is ‖β‖₁ for `penalty="l1"` and ‖β‖² for "l2". CVaR is the mean of the worst `tail`
-    share of the losses. The Brier score and the variance are not convex: the optimum is local.
+    The Brier score and the variance are not convex: the optimum is local.
+
+    Args:
+        loss: "squared" or "absolute" for regression; "cross_entropy", "brier" or "hinge"
+            for classes.
+        penalty: "l1" for J = ‖β‖₁, "l2" for J = ‖β‖², or None.
+        alpha: The strength of the penalty.
+        variance: The weight of the variance of the loss.
+        extreme: The weight of CVaR, the mean of the worst losses.
+        tail: The share of the losses that counts as the worst.
+        fit_intercept: Whether to fit an intercept.
     """
 
     _rules: ClassVar = {
@@ -72,17 +83,16 @@ class LinearERM(LinearLearner):
         self.fit_intercept = fit_intercept
 
     @property
-    def _kind(self) -> str:
-        return "regressor" if self.loss in ("squared", "absolute") else "classifier"
+    def capabilities(self) -> Capabilities:
+        if self.loss in ("squared", "absolute"):
+            return LINEAR_REGRESSOR
+        return replace(LINEAR_CLASSIFIER, probabilities=self.loss != "hinge")
 
-    def _offers(self, method: str) -> bool:
-        return super()._offers(method) and (self.loss, method) != ("hinge", "predict_proba")
-
-    def _train(self, rows: Rows, seed: int, start: Any) -> LinearRule:
+    def train(self, rows: Rows, seed: int, start: Hypothesis | None = None) -> LinearRule:
         if self.penalty == "l1":
             return self._solve(rows)
         if same := self._same_learner(rows.weights.sum()):
-            return same._train(rows, seed, start)
+            return same.train(rows, seed, start)
         return in_row_space(rows, self._solve) if is_wide(rows) else self._solve(rows)
 
     @property

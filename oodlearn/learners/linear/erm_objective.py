@@ -46,6 +46,11 @@ class Risk(NamedTuple):
 
 
 @kernel
+def _rounded(corner: float, width: float) -> float:
+    return np.sqrt(corner * corner + width * width)
+
+
+@kernel
 def _by_distance(raw: Array, Y: Array, loss: int, width: float) -> tuple[Array, Array]:
     """The hinge's Y is ±1."""
     losses, slopes = np.zeros(Y.shape[1]), np.empty(Y.shape)
@@ -55,7 +60,7 @@ def _by_distance(raw: Array, Y: Array, loss: int, width: float) -> tuple[Array, 
             if loss == SQUARED:
                 losses[i], slopes[k, i] = miss * miss, 2 * miss
             else:
-                size = np.sqrt(miss * miss + width * width)
+                size = _rounded(miss, width)
                 losses[i] += size if loss == ABSOLUTE else (size - Y[k, i] * miss) / 2
                 slopes[k, i] = miss / size if loss == ABSOLUTE else (miss / size - Y[k, i]) / 2
     return losses, slopes
@@ -104,7 +109,7 @@ def risk(raw: Array, level: float, Y: Array, shares: Array, terms: Terms, width:
     for i in range(len(losses) if averse else 0):
         value += terms.variance * shares[i] * (losses[i] - mean) ** 2
         excess, stake = losses[i] - level, terms.extreme * shares[i] / terms.tail
-        size = np.sqrt(excess * excess + width * width)
+        size = _rounded(excess, width)
         in_tail = (1 + excess / size) / 2
         value += stake * (size + excess) / 2
         to_level -= stake * in_tail
@@ -116,7 +121,7 @@ def risk(raw: Array, level: float, Y: Array, shares: Array, terms: Terms, width:
 def _penalty(x: Array, l1: Array, l2: Array, width: float) -> tuple[float, Array]:
     value, gradient = 0.0, np.zeros(len(x))
     for j in range(len(l1)):
-        size = np.sqrt(x[j] * x[j] + width * width)
+        size = _rounded(x[j], width)
         value += l1[j] * size + l2[j] * x[j] * x[j]
         gradient[j] = l1[j] * x[j] / size + 2 * l2[j] * x[j]
     return value, gradient
@@ -130,7 +135,7 @@ def _curvatures(corners: Array, guesses: Array, width: float) -> Array:
     """
     curvatures = np.empty(len(corners))
     for i in range(len(corners)):
-        size = np.sqrt(corners[i] ** 2 + width * width)
+        size = _rounded(corners[i], width)
         curvatures[i] = max(1 - guesses[i] * corners[i] / size, 0.0) / size
     return curvatures
 
@@ -139,7 +144,7 @@ def _curvatures(corners: Array, guesses: Array, width: float) -> Array:
 def _foresee(guesses: Array, corners: Array, moves: Array, curvatures: Array, width: float) -> None:
     """Update the guesses for a step that lowers the corners by `moves`. They stay within ±1."""
     for i in range(len(corners)):
-        slope = corners[i] / np.sqrt(corners[i] ** 2 + width * width) - curvatures[i] * moves[i]
+        slope = corners[i] / _rounded(corners[i], width) - curvatures[i] * moves[i]
         guesses[i] = min(max(slope, guesses[i] / 100 - 0.99), guesses[i] / 100 + 0.99)
 
 
@@ -188,7 +193,7 @@ def _fill_by_output(H: Array, design: Design, curvature: Array) -> None:
 def _hessian(
     design: Design, Y: Array, shares: Array, terms: Terms, now: Risk, curvatures: Array
 ) -> Array:
-    """Of the risk, less any part that curves downward. `curvatures` are the losses', then the tail's."""
+    """Of the risk, less any part that curves downward. The tail's `curvatures` come last."""
     size, emphasis = len(Y) * len(design.first_strip) + 1, np.maximum(now.emphasis, 0.0)
     H = np.zeros((size, size))
     if terms.loss == SQUARED:

@@ -1,34 +1,56 @@
 """Least squares and ridge regression, solved from the moments of the rows."""
 
-from typing import Any, ClassVar
+from dataclasses import replace
+from typing import ClassVar
 
 import numpy as np
 
 from oodlearn.arguments import FLAG, NON_NEGATIVE
-from oodlearn.fitting.hypotheses import Stacked
-from oodlearn.fitting.learner import Regressor
+from oodlearn.fitting.hypotheses import Hypothesis, Stacked
+from oodlearn.fitting.protocol import Capabilities
+from oodlearn.fitting.rules import LinearRule
 from oodlearn.kernels import kernel
 from oodlearn.kernels.linalg import solve_min_norm
+from oodlearn.learners.linear.leave_out import by_newton_step
+from oodlearn.learners.linear.linear_learner import (
+    LINEAR_REGRESSOR,
+    LinearLearner,
+    in_row_space,
+    is_wide,
+)
 from oodlearn.learners.linear.moments import Moments, worth_stacking
-from oodlearn.learners.linear.rules import LinearLearner, LinearRule, in_row_space, is_wide
-from oodlearn.sampling.rows import Nest, Rows
+from oodlearn.sampling.nests import Nest
+from oodlearn.sampling.rows import Rows
 from oodlearn.typing import Array
 
 DEPENDENT = 1e-12  # A column is dependent if the others explain all but this share of it.
 
 
-class _LeastSquares(LinearLearner, Regressor):
+class _LeastSquares(LinearLearner):
     alpha: float
     fit_intercept: bool
 
-    def _train(self, rows: Rows, seed: int, start: Any) -> LinearRule:
+    @property
+    def capabilities(self) -> Capabilities:
+        return replace(LINEAR_REGRESSOR, rotation_invariant=True, leaves_out=self.fit_intercept)
+
+    def train(self, rows: Rows, seed: int, start: Hypothesis | None = None) -> LinearRule:
         return in_row_space(rows, self._solve) if is_wide(rows) else self._solve(rows)
+
+    def train_nest(self, nest: Nest) -> Stacked | None:
+        return self._stack(nest, False)
+
+    def train_scaled_nest(self, nest: Nest) -> Stacked | None:
+        return self._stack(nest, True)
+
+    def leave_out(self, hypothesis: Hypothesis, rows: Rows) -> Array | None:
+        return by_newton_step(hypothesis, rows)
 
     def _solve(self, rows: Rows) -> LinearRule:
         coef, intercept = self._rules_from(Moments.of(rows), False)
-        return LinearRule(coef[0], intercept[0], False)
+        return LinearRule(coef[0], intercept[0], False, penalty=self.alpha)
 
-    def _train_nest(self, nest: Nest, standardize: bool = False) -> Stacked | None:
+    def _stack(self, nest: Nest, standardize: bool) -> Stacked | None:
         if not worth_stacking(nest):
             return None
         coef, intercept = self._rules_from(Moments.of_nest(nest), standardize)
@@ -39,7 +61,11 @@ class _LeastSquares(LinearLearner, Regressor):
 
 
 class LinearRegression(_LeastSquares):
-    """Minimises Σ wᵢ (yᵢ − xᵢ·β − b)². Of several solutions it takes the shortest β."""
+    """Minimises Σ wᵢ (yᵢ − xᵢ·β − b)². Of several solutions it takes the shortest β.
+
+    Args:
+        fit_intercept: Whether to fit an intercept.
+    """
 
     _rules: ClassVar = {"fit_intercept": FLAG}
     alpha = 0.0
@@ -49,7 +75,12 @@ class LinearRegression(_LeastSquares):
 
 
 class Ridge(_LeastSquares):
-    """Minimises Σ wᵢ (yᵢ − xᵢ·β − b)² + alpha·‖β‖²."""
+    """Minimises Σ wᵢ (yᵢ − xᵢ·β − b)² + alpha·‖β‖².
+
+    Args:
+        alpha: The strength of the penalty.
+        fit_intercept: Whether to fit an intercept.
+    """
 
     _rules: ClassVar = {"alpha": NON_NEGATIVE, "fit_intercept": FLAG}
 

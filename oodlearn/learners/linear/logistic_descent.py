@@ -3,7 +3,7 @@
 import numpy as np
 
 from oodlearn.kernels import kernel
-from oodlearn.kernels.design import design_of, weighted_squares
+from oodlearn.kernels.design import Design, weighted_squares
 from oodlearn.kernels.exponential import softmax
 from oodlearn.kernels.random import random_key, shuffle
 from oodlearn.typing import Array
@@ -11,9 +11,7 @@ from oodlearn.typing import Array
 
 @kernel
 def stochastic_descent(
-    X: Array,
-    centre: Array,
-    one: float,
+    design: Design,
     Y: Array,
     w: Array,
     penalty: Array,
@@ -25,10 +23,10 @@ def stochastic_descent(
     """Mini-batch steps, scaled for each column. W is their average, with later ones favoured."""
     (outputs, columns), rows, steps = W.shape, len(w), 0
     batch, order = min(max(rows // 32, 1), 256), np.arange(rows)
-    squares = weighted_squares(design_of(X, centre, np.ones(len(centre)), one), w)
+    squares = weighted_squares(design, w)
     units = 1 / (squares / 4 + penalty + 1e-300)  # Over the most that each column can curve.
     current, gradient = W.copy(), np.zeros(W.shape)
-    Z, scores = np.full((batch, columns), one), np.zeros((outputs, batch))
+    Z, scores = np.full((batch, columns), design.one), np.zeros((outputs, batch))
     for epoch in range(1, most + 1):
         shuffle(order, random_key(key, epoch))
         rate, before = 1 / np.sqrt(columns * (epoch + columns / batch)), W.copy()
@@ -37,7 +35,7 @@ def stochastic_descent(
             for i in range(size):
                 row = order[first + i]
                 for a in range(columns - 1):
-                    Z[i, a] = X[row, a] - centre[a]
+                    Z[i, a] = design.X[row, a] - design.centre[a]
                 for k in range(outputs):
                     score = 0.0
                     for a in range(columns):

@@ -9,7 +9,6 @@ from oodlearn.kernels import kernel
 from oodlearn.kernels.design import (
     Design,
     apply,
-    design_of,
     pull_back,
     strip_starts,
     weighted_gram,
@@ -147,9 +146,7 @@ def _largest(values: Array) -> float:
 
 @kernel
 def newton(
-    X: Array,
-    centre: Array,
-    one: float,
+    design: Design,
     Y: Array,
     w: Array,
     penalty: Array,
@@ -159,13 +156,13 @@ def newton(
     offset: Array,
 ) -> int:
     """Damped Newton steps, solved by conjugate gradients unless the Hessian is small."""
-    design, columns = design_of(X, centre, np.ones(len(centre)), one), len(penalty)
+    columns = len(penalty)
     scores = apply(W, design)
     add_scaled(scores.reshape(-1), 1.0, offset.reshape(-1))
     P, R = _evaluate(scores, scores, 0.0, Y, w)
     factors = _factors(design, P[:0], w, penalty, 1)  # None yet.
     strips = len(strip_starts(design))
-    every = max(1, min(len(X) // (ROWS_A_COLUMN * columns), strips // 16))
+    every = max(1, min(len(w) // (ROWS_A_COLUMN * columns), strips // 16))
     diagonal, size, products = np.empty(W.shape), 1.0, 0
     for steps in range(1, most + 1):
         gradient = _pull_back(R, design, penalty, W)

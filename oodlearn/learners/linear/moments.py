@@ -9,7 +9,8 @@ import numpy as np
 
 from oodlearn.kernels import kernel
 from oodlearn.kernels.linalg import gram, transpose_into
-from oodlearn.sampling.rows import Nest, Rows
+from oodlearn.sampling.nests import Nest
+from oodlearn.sampling.rows import Rows
 from oodlearn.typing import Array
 
 BLOCK = 1000  # Rows that are centred at a time.

@@ -1,25 +1,27 @@
 """Neural networks with one hidden layer, dense or convolutional."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
 
 from oodlearn.arguments import NON_NEGATIVE, NONE, POSITIVE, Rule, one_of, whole
+from oodlearn.fitting.hypotheses import Hypothesis
 from oodlearn.fitting.learner import (
+    CLASSIFIER,
     RANDOM_STATE,
-    Classifier,
+    REGRESSOR,
     Learner,
-    Regressor,
     fitted_attribute,
     keep_parameters,
 )
-from oodlearn.learners.linear.rules import Scoring, indicators
+from oodlearn.fitting.rules import Scoring, indicators
 from oodlearn.learners.networks import backpropagation
 from oodlearn.learners.networks.backpropagation import LOGISTIC, RELU, Schedule, Shape, adam, layers
 from oodlearn.sampling.rows import Rows
-from oodlearn.typing import Array
+from oodlearn.typing import Array, Seed
 
 ACTIVATIONS = ("identity", "logistic", "tanh", "relu")  # In the kernel's numbering.
 _TRAINING_RULES = {
@@ -83,10 +85,15 @@ class NetworkLearner(Learner):
     def _untrained(self, rows: Rows, seed: int) -> Network:
         raise NotImplementedError
 
-    def _train(self, rows: Rows, seed: int, start: Any) -> Network:
-        return self._continue(self._untrained(rows, self._seed(seed)), rows, seed, self.max_iter)
+    def train(self, rows: Rows, seed: int, start: Hypothesis | None = None) -> Network:
+        return self.resume(None, rows, seed, None)
 
-    def _continue(self, network: Network, rows: Rows, seed: int, epochs: int) -> Network:
+    def resume(
+        self, hypothesis: Hypothesis | None, rows: Rows, seed: int, epochs: int | None
+    ) -> Network:
+        network = hypothesis or self._untrained(rows, self._seed(seed))
+        assert isinstance(network, Network)
+        epochs = epochs or self.max_iter
         batch = 200 if self.batch_size == "auto" else int(self.batch_size)
         rate, patience = float(self.learning_rate_init), int(self.n_iter_no_change)
         schedule = Schedule(float(self.alpha), rate, batch, int(epochs), float(self.tol), patience)
@@ -123,16 +130,16 @@ class _Perceptron(NetworkLearner):
 
     def __init__(
         self,
-        hidden_layer_sizes: Any = (100,),
+        hidden_layer_sizes: int | Sequence[int] = (100,),
         activation: str = "logistic",
         *,
         alpha: float = 1e-4,
-        batch_size: Any = "auto",
+        batch_size: int | str = "auto",
         learning_rate_init: float = 1e-3,
         max_iter: int = 200,
         tol: float = 1e-4,
         n_iter_no_change: int = 10,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         keep_parameters(locals())
 
@@ -141,21 +148,63 @@ class _Perceptron(NetworkLearner):
         return _glorot(rows, whole_row, 1, units, ACTIVATIONS.index(self.activation), seed)
 
 
-class MLPClassifier(_Perceptron, Classifier):
-    """One hidden layer and a sigmoid or softmax output, trained on cross-entropy by Adam."""
+class MLPClassifier(_Perceptron):
+    """One hidden layer and a sigmoid or softmax output, trained on cross-entropy by Adam.
+
+    Args:
+        hidden_layer_sizes: The number of hidden units, as in `(100,)`.
+        activation: "logistic", "tanh", "relu" or "identity".
+        alpha: The strength of the L2 penalty.
+        batch_size: The rows of each step; "auto" is 200.
+        learning_rate_init: Adam's step size.
+        max_iter: The most passes over the rows.
+        tol: A pass that lowers the loss by less is no improvement.
+        n_iter_no_change: Training stops after more passes than this without improvement.
+        random_state: A seed. In a sweep, None takes the trial's.
+    """
+
+    capabilities = replace(CLASSIFIER, continues=True)
 
 
-class MLPRegressor(_Perceptron, Regressor):
-    """One hidden layer and a linear output, trained on squared error by Adam."""
+class MLPRegressor(_Perceptron):
+    """One hidden layer and a linear output, trained on squared error by Adam.
+
+    Args:
+        hidden_layer_sizes: The number of hidden units, as in `(100,)`.
+        activation: "logistic", "tanh", "relu" or "identity".
+        alpha: The strength of the L2 penalty.
+        batch_size: The rows of each step; "auto" is 200.
+        learning_rate_init: Adam's step size.
+        max_iter: The most passes over the rows.
+        tol: A pass that lowers the loss by less is no improvement.
+        n_iter_no_change: Training stops after more passes than this without improvement.
+        random_state: A seed. In a sweep, None takes the trial's.
+    """
+
+    capabilities = replace(REGRESSOR, continues=True)
 
 
-class ConvNetClassifier(NetworkLearner, Classifier):
+class ConvNetClassifier(NetworkLearner):
     """Zero-padded 2-D convolution, ReLU, max pooling and softmax, trained by Adam.
 
     Each row is a flattened image: square, unless `image_shape` gives its height and width.
     Pixels are scaled by the mean and spread of all the training pixels.
+
+    Args:
+        image_shape: The height and width of flattened images that are not square.
+        n_filters: The number of filters.
+        kernel_size: The side of each filter.
+        pool_size: The side of each pooling window.
+        alpha: The strength of the L2 penalty.
+        batch_size: The rows of each step; "auto" is 200.
+        learning_rate_init: Adam's step size.
+        max_iter: The most passes over the rows.
+        tol: A pass that lowers the loss by less is no improvement.
+        n_iter_no_change: Training stops after more passes than this without improvement.
+        random_state: A seed. In a sweep, None takes the trial's.
     """
 
+    capabilities = replace(CLASSIFIER, continues=True)
     _rules: ClassVar = _TRAINING_RULES | {
         "image_shape": NONE | _sizes("(height, width)", 2),
         "n_filters": whole(1),
@@ -170,17 +219,17 @@ class ConvNetClassifier(NetworkLearner, Classifier):
     def __init__(
         self,
         *,
-        image_shape: Any = None,
+        image_shape: tuple[int, int] | None = None,
         n_filters: int = 16,
         kernel_size: int = 3,
         pool_size: int = 2,
         alpha: float = 1e-4,
-        batch_size: Any = 32,
+        batch_size: int | str = 32,
         learning_rate_init: float = 0.01,
         max_iter: int = 40,
         tol: float = 1e-3,
         n_iter_no_change: int = 5,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         keep_parameters(locals())
 

@@ -1,20 +1,27 @@
 """Support vector machines, with a hard or a soft margin."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from oodlearn.arguments import FINITE, POSITIVE, one_of, whole
 from oodlearn.fitting.hypotheses import Hypothesis, two_sided
-from oodlearn.fitting.learner import CLASS_WEIGHT, Classifier, class_weighted, fitted_attribute
+from oodlearn.fitting.learner import (
+    CLASS_WEIGHT,
+    CLASSIFIER,
+    Learner,
+    class_weighted,
+    fitted_attribute,
+)
+from oodlearn.fitting.protocol import Capabilities
 from oodlearn.learners.svm import smo
 from oodlearn.sampling.rows import Rows
 from oodlearn.theory.hypothesis_classes import separable
-from oodlearn.typing import Array
+from oodlearn.typing import Array, ClassWeight
 
 KERNELS = {"linear": smo.LINEAR, "rbf": smo.GAUSSIAN, "poly": smo.POLYNOMIAL}
 MOST_STEPS = 50_000_000
@@ -62,10 +69,20 @@ class Margins(Hypothesis):
         return (pairwise >= 0) @ (first - second) + second.sum(axis=0), pairwise @ (first - second)
 
 
-class SVC(Classifier):
+class SVC(Learner):
     """Maximises Σαᵢ − ½ ΣΣ αᵢαⱼyᵢyⱼK(xᵢ, xⱼ) with 0 ≤ αᵢ ≤ C·wᵢ and Σαᵢyᵢ = 0.
 
     `C=inf` is the hard margin. With more than two classes, a machine for each pair votes.
+
+    Args:
+        C: The cost of a row inside the margin.
+        kernel: "linear", "rbf" or "poly".
+        degree: That of the polynomial kernel.
+        gamma: The kernel's scale: a number, "scale" or "auto", as in scikit-learn.
+        coef0: The constant of the polynomial kernel.
+        tol: The tolerance at which the solver stops.
+        class_weight: A weight for each class, or "balanced" to make their totals equal.
+        max_iter: The most steps for each pair of classes, or -1 for the solver's own limit.
     """
 
     _rules: ClassVar = {
@@ -89,10 +106,10 @@ class SVC(Classifier):
         C: float = 1.0,
         kernel: str = "rbf",
         degree: int = 3,
-        gamma: Any = "scale",
+        gamma: str | float = "scale",
         coef0: float = 0.0,
         tol: float = 1e-3,
-        class_weight: Any = None,
+        class_weight: ClassWeight = None,
         max_iter: int = -1,
     ) -> None:
         self.C = C
@@ -129,13 +146,11 @@ class SVC(Classifier):
         return -1 if len(self.n_support_) == 2 else 1
 
     @property
-    def _is_linear(self) -> bool:
-        return self.kernel == "linear"
+    def capabilities(self) -> Capabilities:
+        linear = self.kernel == "linear"
+        return replace(CLASSIFIER, probabilities=False, decisions=True, linear=linear)
 
-    def _offers(self, method: str) -> bool:
-        return method == "decision_function"
-
-    def _train(self, rows: Rows, seed: int, start: Any) -> Margins:
+    def train(self, rows: Rows, seed: int, start: Hypothesis | None = None) -> Margins:
         similarity = smo.Kernel(
             KERNELS[self.kernel], self._gamma(rows), float(self.coef0), int(self.degree)
         )

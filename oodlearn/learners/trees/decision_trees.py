@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, ClassVar
 
@@ -10,20 +11,21 @@ import pandas as pd
 from scipy.special import rel_entr
 
 from oodlearn.arguments import NONE, SHARE, one_of, whole
-from oodlearn.fitting.hypotheses import Constant
+from oodlearn.fitting.hypotheses import Constant, Hypothesis, Transformed
 from oodlearn.fitting.learner import (
     CLASS_WEIGHT,
+    CLASSIFIER,
     RANDOM_STATE,
-    Classifier,
+    REGRESSOR,
     Learner,
-    Regressor,
     class_weighted,
     keep_parameters,
 )
 from oodlearn.learners.trees.ensembles import TreeEnsemble
 from oodlearn.learners.trees.nodes import ENTROPY, GAIN_RATIO, GINI, VARIANCE, Limits
+from oodlearn.sampling.features import as_matrix
 from oodlearn.sampling.rows import Rows
-from oodlearn.typing import Array
+from oodlearn.typing import Array, ClassWeight, Seed
 
 CRITERIA = {
     "squared_error": VARIANCE,
@@ -41,6 +43,8 @@ SHAPE_RULES = {
 }
 CLASS_RULES = {"criterion": one_of(*list(CRITERIA)[1:]), "class_weight": CLASS_WEIGHT}
 NUMBER_RULES = {"criterion": one_of("squared_error")}
+TREE_CLASSIFIER = replace(CLASSIFIER, accepts=frozenset({"matrix", "frame"}))
+TREE_REGRESSOR = replace(REGRESSOR, accepts=TREE_CLASSIFIER.accepts)
 
 
 class TreeLearner(Learner):
@@ -57,14 +61,14 @@ class TreeLearner(Learner):
     def feature_importances_(self) -> Array:
         """Each feature's share of the fall in impurity, averaged over the trees."""
         importances = np.zeros(self.n_features_in_)
-        for nodes, roots in getattr(self._fitted(), "batches", []):
+        for nodes, roots in getattr(self._layers()[-1], "batches", []):
             inner = np.flatnonzero(nodes.child != np.arange(len(nodes.child)))
             parent, falls = nodes.value[inner], np.zeros(len(inner))
             for child in (nodes.child[inner], nodes.child[inner] + 1):
                 value = nodes.value[child]
                 by_entropy = CRITERIA[self.criterion] >= ENTROPY
-                gaps = rel_entr(value, parent) if by_entropy else (value - parent) ** 2
-                falls += nodes.weight[child] * gaps.sum(axis=1)
+                distances = rel_entr(value, parent) if by_entropy else (value - parent) ** 2
+                falls += nodes.weight[child] * distances.sum(axis=1)
             tree = roots.searchsorted(inner, "right") - 1
             shares = falls / np.maximum(np.bincount(tree, falls)[tree], 1e-300)
             importances += np.bincount(nodes.feature[inner], shares, len(importances))
@@ -87,31 +91,53 @@ class TreeLearner(Learner):
             max(1, int(features)),
         )
 
-    @property
-    def _categorical(self) -> Array | None:
-        categories = getattr(self, "categories_", None)
-        return np.isin(np.arange(self.n_features_in_), list(categories)) if categories else None
+    def train(self, rows: Rows, seed: int, start: Hypothesis | None = None) -> Hypothesis:
+        if rows.form == "matrix":
+            return self._grow(rows, self._seed(seed), None)
+        codes = _CategoryCodes.of(rows.X)
+        categorical = np.isin(np.arange(rows.X.shape[1]), list(codes.categories))
+        grown = self._grow(rows.with_features(codes(rows.X)), self._seed(seed), categorical)
+        return Transformed(grown, codes)
 
-    def _read_features(self, X: Any, reset: bool) -> Array:
-        if reset:
-            columns = enumerate(X.dtypes) if isinstance(X, pd.DataFrame) else []
-            self.categories_ = {i: kind.categories for i, kind in columns if kind == "category"}
-        if self.categories_:
-            if not isinstance(X, pd.DataFrame) or X.shape[1] <= max(self.categories_):
+    def _grow(self, rows: Rows, key: int, categorical: Array | None) -> TreeEnsemble:
+        raise NotImplementedError
+
+    @property
+    def categories_(self) -> dict[int, pd.Index]:
+        """The values of each categorical column, by its position."""
+        layers = (getattr(each, "transform", None) for each in self._layers())
+        return next((each.categories for each in layers if isinstance(each, _CategoryCodes)), {})
+
+    def _layers(self) -> list[Any]:
+        """The hypothesis, and each one inside it down to the trees."""
+        layers = [self._fitted()]
+        while hasattr(layers[-1], "inner"):
+            layers.append(layers[-1].inner)
+        return layers
+
+
+@dataclass
+class _CategoryCodes:
+    categories: dict[int, pd.Index]
+
+    @classmethod
+    def of(cls, X: pd.DataFrame) -> "_CategoryCodes":
+        return cls({i: kind.categories for i, kind in enumerate(X.dtypes) if kind == "category"})
+
+    def __call__(self, X: Any) -> Array:
+        if self.categories:
+            if not isinstance(X, pd.DataFrame):
                 raise ValueError("This tree has categorical columns, so X needs the same columns.")
             X = X.copy()
-            for i, categories in self.categories_.items():
-                X.isetitem(i, categories.get_indexer(X.iloc[:, i]))  # A gap or a new value is -1.
-        return super()._read_features(X, reset)
+            for i, categories in self.categories.items():  # A missing or new value is -1.
+                X.isetitem(i, categories.get_indexer(X.iloc[:, i]))
+        return as_matrix(X)
 
 
 class _DecisionTree(TreeLearner):
-    def _train(self, rows: Rows, seed: int, start: Any) -> TreeEnsemble:
+    def _grow(self, rows: Rows, key: int, categorical: Array | None) -> TreeEnsemble:
         weights = class_weighted(rows, self.class_weight).weights[None]
-        limits = self._limits(rows)
-        return TreeEnsemble.grow(
-            rows, limits, self._seed(seed), 1, lambda *_: weights, self._categorical
-        )
+        return TreeEnsemble.grow(rows, self._limits(rows), key, 1, lambda *_: weights, categorical)
 
     def get_depth(self) -> int:
         return max(depth for depth, _ in self._lines())
@@ -128,7 +154,7 @@ class _DecisionTree(TreeLearner):
         if isinstance(ensemble, Constant):
             yield 0, f"→ {self.classes_[ensemble.counts.argmax()]}"
             return
-        nodes = getattr(ensemble, "inner", ensemble).batches[0][0]
+        nodes = self._layers()[-1].batches[0][0]
         classes = getattr(self, "classes_", np.zeros(0))[getattr(ensemble, "present", slice(None))]
         pending: list[tuple[int, Any]] = [(0, 0)]
         while pending:
@@ -158,13 +184,23 @@ class _DecisionTree(TreeLearner):
             node = child + 1
 
 
-class DecisionTreeClassifier(_DecisionTree, Classifier):
+class DecisionTreeClassifier(_DecisionTree):
     """CART by `gini`, `entropy` or `gain_ratio`.
 
     Under `gain_ratio`, as in C4.5, each feature's threshold is the one of most gain, and features
     are compared by that gain over the entropy of the branch sizes.
+
+    Args:
+        criterion: "gini", "entropy" or "gain_ratio".
+        max_depth: The most splits from the root to a leaf.
+        min_samples_split: The fewest rows, or share of them, that a node needs to be split.
+        min_samples_leaf: The fewest rows, or share of them, in a leaf.
+        max_features: The features tried at each split: a number, a share, "sqrt", "log2" or None.
+        class_weight: A weight for each class, or "balanced" to make their totals equal.
+        random_state: A seed. In a sweep, None takes the trial's.
     """
 
+    capabilities = TREE_CLASSIFIER
     _rules: ClassVar = SHAPE_RULES | CLASS_RULES
 
     def __init__(
@@ -174,16 +210,26 @@ class DecisionTreeClassifier(_DecisionTree, Classifier):
         max_depth: int | None = None,
         min_samples_split: float = 2,
         min_samples_leaf: float = 1,
-        max_features: Any = None,
-        class_weight: Any = None,
-        random_state: Any = None,
+        max_features: str | float | None = None,
+        class_weight: ClassWeight = None,
+        random_state: Seed = None,
     ) -> None:
         keep_parameters(locals())
 
 
-class DecisionTreeRegressor(_DecisionTree, Regressor):
-    """CART by squared error."""
+class DecisionTreeRegressor(_DecisionTree):
+    """CART by squared error.
 
+    Args:
+        criterion: Only "squared_error".
+        max_depth: The most splits from the root to a leaf.
+        min_samples_split: The fewest rows, or share of them, that a node needs to be split.
+        min_samples_leaf: The fewest rows, or share of them, in a leaf.
+        max_features: The features tried at each split: a number, a share, "sqrt", "log2" or None.
+        random_state: A seed. In a sweep, None takes the trial's.
+    """
+
+    capabilities = TREE_REGRESSOR
     _rules: ClassVar = SHAPE_RULES | NUMBER_RULES
 
     def __init__(
@@ -193,7 +239,7 @@ class DecisionTreeRegressor(_DecisionTree, Regressor):
         max_depth: int | None = None,
         min_samples_split: float = 2,
         min_samples_leaf: float = 1,
-        max_features: Any = None,
-        random_state: Any = None,
+        max_features: str | float | None = None,
+        random_state: Seed = None,
     ) -> None:
         keep_parameters(locals())

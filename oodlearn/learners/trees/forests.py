@@ -6,18 +6,20 @@ from typing import Any, ClassVar
 import numpy as np
 
 from oodlearn.arguments import FLAG, NONE, SHARE, one_of, whole
-from oodlearn.fitting.learner import Classifier, Regressor, class_weighted, keep_parameters
+from oodlearn.fitting.learner import class_weighted, keep_parameters
 from oodlearn.kernels import kernel
 from oodlearn.kernels.random import random_key, random_share
 from oodlearn.learners.trees.decision_trees import (
     CLASS_RULES,
     NUMBER_RULES,
     SHAPE_RULES,
+    TREE_CLASSIFIER,
+    TREE_REGRESSOR,
     TreeLearner,
 )
 from oodlearn.learners.trees.ensembles import TreeEnsemble
 from oodlearn.sampling.rows import Rows
-from oodlearn.typing import Array
+from oodlearn.typing import Array, ClassWeight, Seed
 
 _RULES = SHAPE_RULES | {
     "n_estimators": whole(1),
@@ -33,13 +35,13 @@ class _Forest(TreeLearner):
     max_samples: Any
     n_jobs: int | None
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
+    def check(self) -> None:
+        super().check()
         if self.max_samples is not None and not self.bootstrap:
             raise ValueError("max_samples needs bootstrap=True.")
 
-    def _train(self, rows: Rows, seed: int, start: Any) -> TreeEnsemble:
-        rows, key = class_weighted(rows, self.class_weight), self._seed(seed)
+    def _grow(self, rows: Rows, key: int, categorical: Array | None) -> TreeEnsemble:
+        rows = class_weighted(rows, self.class_weight)
         draws = self.max_samples or 1.0
         draws = int(draws) if isinstance(draws, Integral) else max(1, int(draws * len(rows)))
         cumulative = np.zeros(0) if rows.weight is None else rows.weight.cumsum()
@@ -50,12 +52,27 @@ class _Forest(TreeLearner):
             return np.tile(rows.weights, (stop - first, 1))
 
         limits, count = self._limits(rows), self.n_estimators
-        return TreeEnsemble.grow(rows, limits, key, count, weights, self._categorical, self.n_jobs)
+        return TreeEnsemble.grow(rows, limits, key, count, weights, categorical, self.n_jobs)
 
 
-class RandomForestClassifier(_Forest, Classifier):
-    """The mean of the trees' class shares. Rows are drawn in proportion to their weights."""
+class RandomForestClassifier(_Forest):
+    """The mean of the trees' class shares. Rows are drawn in proportion to their weights.
 
+    Args:
+        n_estimators: The number of trees.
+        criterion: "gini", "entropy" or "gain_ratio".
+        max_depth: The most splits from the root to a leaf.
+        min_samples_split: The fewest rows, or share of them, that a node needs to be split.
+        min_samples_leaf: The fewest rows, or share of them, in a leaf.
+        max_features: The features tried at each split: a number, a share, "sqrt", "log2" or None.
+        bootstrap: Whether each tree draws its rows with replacement, or has them all.
+        max_samples: How many rows, or what share, each tree draws.
+        class_weight: A weight for each class, or "balanced" to make their totals equal.
+        n_jobs: The number of threads.
+        random_state: A seed. In a sweep, None takes the trial's.
+    """
+
+    capabilities = TREE_CLASSIFIER
     _rules: ClassVar = _RULES | CLASS_RULES
 
     def __init__(
@@ -66,19 +83,33 @@ class RandomForestClassifier(_Forest, Classifier):
         max_depth: int | None = None,
         min_samples_split: float = 2,
         min_samples_leaf: float = 1,
-        max_features: Any = "sqrt",
+        max_features: str | float | None = "sqrt",
         bootstrap: bool = True,
         max_samples: float | None = None,
-        class_weight: Any = None,
+        class_weight: ClassWeight = None,
         n_jobs: int | None = None,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         keep_parameters(locals())
 
 
-class RandomForestRegressor(_Forest, Regressor):
-    """The mean of the trees' predictions. Rows are drawn in proportion to their weights."""
+class RandomForestRegressor(_Forest):
+    """The mean of the trees' predictions. Rows are drawn in proportion to their weights.
 
+    Args:
+        n_estimators: The number of trees.
+        criterion: Only "squared_error".
+        max_depth: The most splits from the root to a leaf.
+        min_samples_split: The fewest rows, or share of them, that a node needs to be split.
+        min_samples_leaf: The fewest rows, or share of them, in a leaf.
+        max_features: The features tried at each split: a number, a share, "sqrt", "log2" or None.
+        bootstrap: Whether each tree draws its rows with replacement, or has them all.
+        max_samples: How many rows, or what share, each tree draws.
+        n_jobs: The number of threads.
+        random_state: A seed. In a sweep, None takes the trial's.
+    """
+
+    capabilities = TREE_REGRESSOR
     _rules: ClassVar = _RULES | NUMBER_RULES
 
     def __init__(
@@ -89,11 +120,11 @@ class RandomForestRegressor(_Forest, Regressor):
         max_depth: int | None = None,
         min_samples_split: float = 2,
         min_samples_leaf: float = 1,
-        max_features: Any = 1.0,
+        max_features: str | float | None = 1.0,
         bootstrap: bool = True,
         max_samples: float | None = None,
         n_jobs: int | None = None,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         keep_parameters(locals())
 

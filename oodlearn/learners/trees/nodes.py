@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oodlearn.kernels import kernel
-from oodlearn.sampling.rows import sorted_columns
+from oodlearn.sampling.features import sorted_columns
 from oodlearn.typing import Array
 
 VARIANCE, GINI, ENTROPY, GAIN_RATIO = range(4)  # For two classes, Gini's index is a variance.

@@ -1,16 +1,18 @@
 """Scale each feature by the training rows' mean and spread, without leaving the fast path."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from oodlearn.fitting import LinearRule, capabilities_of
 from oodlearn.fitting.hypotheses import Hypothesis, Stacked, Transformed, transformed
-from oodlearn.fitting.training import is_built_in, train
+from oodlearn.fitting.protocol import Capabilities
 from oodlearn.kernels import kernel
 from oodlearn.learners.wrappers.wrapper import Wrapper
-from oodlearn.sampling.rows import Nest, Rows
-from oodlearn.typing import Array
+from oodlearn.sampling.features import MATRIX
+from oodlearn.sampling.nests import Nest
+from oodlearn.sampling.rows import Rows
+from oodlearn.typing import Array, Estimator
 
 
 @dataclass
@@ -25,22 +27,63 @@ class Scaler:
     def __call__(self, X: Array) -> Array:
         return _scale(X, self.mean, self.unit)
 
-
-class Standardized(Wrapper):
-    """`make_pipeline(StandardScaler(), learner)`, with sample weights reaching both steps."""
-
-    def __init__(self, learner: Any) -> None:
-        self.learner = learner
-
-    def _train(self, rows: Rows, seed: int, start: Any) -> Hypothesis:
-        scaler = Scaler.of(rows)
-        start = start.inner if isinstance(start, Transformed) else None
-        return transformed(
-            train(self._inner, rows.with_features(scaler(rows.X)), seed, start), scaler
+    def absorbed(self, hypothesis: Hypothesis) -> Hypothesis:
+        """A hypothesis on scaled features, as one on the features themselves."""
+        if not isinstance(hypothesis, LinearRule):
+            return transformed(hypothesis, self)
+        coef, penalty = hypothesis.coef * self.unit, hypothesis.penalty
+        return replace(
+            hypothesis,
+            coef=coef,
+            intercept=hypothesis.intercept - coef @ self.mean,
+            penalty=None if penalty is None else penalty / self.unit**2,
         )
 
-    def _train_nest(self, nest: Nest, standardize: bool = False) -> Stacked | None:
-        return self._inner._train_nest(nest, True) if is_built_in(self._inner) else None
+    def extracted(self, hypothesis: Hypothesis | None) -> Hypothesis | None:
+        """The inverse of `absorbed`."""
+        if isinstance(hypothesis, LinearRule):
+            return Scaler(-self.mean * self.unit, 1 / self.unit).absorbed(hypothesis)
+        return hypothesis.inner if isinstance(hypothesis, Transformed) else None
+
+
+class Standardized(Wrapper):
+    """`make_pipeline(StandardScaler(), learner)`, with sample weights reaching both steps.
+
+    Args:
+        learner: Any learner.
+    """
+
+    def __init__(self, learner: Estimator) -> None:
+        self.learner = learner
+
+    @property
+    def capabilities(self) -> Capabilities:
+        can = capabilities_of(self.learner)
+        return replace(can, missing_classes=True, rotation_invariant=False, accepts=MATRIX)
+
+    def train(self, rows: Rows, seed: int, start: Hypothesis | None = None) -> Hypothesis:
+        scaler = Scaler.of(rows)
+        scaled = rows.transform(scaler, rows.form)
+        return scaler.absorbed(self._inner.train(scaled, seed, scaler.extracted(start)))
+
+    def train_nest(self, nest: Nest) -> Stacked | None:
+        return self._inner.train_nest(nest, scaled=True)
+
+    def resume(
+        self, hypothesis: Hypothesis | None, rows: Rows, seed: int, epochs: int | None
+    ) -> Hypothesis:
+        """The scaling stays that of the first rows."""
+        begun = hypothesis if isinstance(hypothesis, Transformed) else None
+        scaler = begun.transform if begun else Scaler.of(rows)
+        scaled = rows.transform(scaler, rows.form)
+        return Transformed(self._inner.resume(begun and begun.inner, scaled, seed, epochs), scaler)
+
+    def leave_out(self, hypothesis: Hypothesis, rows: Rows) -> Array | None:
+        scaler = Scaler.of(rows)
+        own = scaler.extracted(hypothesis)
+        return (
+            None if own is None else self._inner.leave_out(own, rows.transform(scaler, rows.form))
+        )
 
 
 @kernel

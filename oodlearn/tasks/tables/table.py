@@ -7,22 +7,23 @@ from typing import Any
 
 import numpy as np
 
-from oodlearn.losses import Loss
+from oodlearn.reading import Encoder
+from oodlearn.sampling.features import form_of, take
 from oodlearn.sampling.holdouts import Holdout, Index, Trial, on_labels
-from oodlearn.sampling.rows import Nest, Rows, take
+from oodlearn.sampling.nests import Nest
+from oodlearn.sampling.rows import Rows
 from oodlearn.sampling.seeds import Keys
 from oodlearn.tasks.balance import balanced_positions
-from oodlearn.tasks.labels import as_targets, read_labels
+from oodlearn.tasks.data import Data, Stage
+from oodlearn.tasks.labels import as_targets
 from oodlearn.tasks.tables.imputation import impute
 from oodlearn.tasks.tables.layout import Layout, Pool
 from oodlearn.tasks.tables.shuffling import FEWEST_TEST_ROWS, Side, held_out
 from oodlearn.typing import Array
 
 
-class Table:
+class Table(Data):
     """Features, labels and domains, held in the order of their `Layout`."""
-
-    turn: int | None = None
 
     def __init__(
         self,
@@ -33,17 +34,20 @@ class Table:
         loss: Any,
         notes: list[str],
         domains: Sequence[Any] = (),
+        encoder: Encoder | None = None,
+        stage: Stage | None = None,
     ) -> None:
-        self.losses, self.classes = read_labels(labels, loss)
         self.layout, order = Layout.of(domain, groups)
-        self.X = take(X, order)
-        self.y = as_targets(labels, self.classes)[order]
+        self.X, self._labels = take(X, order), labels[order]
+        self._read_labels(self._labels, loss)
+        self.encoder, self.stage, self.n_sources = encoder, stage, int(domain.max()) + 1
+        self.features = encoder.features if encoder else list(range(int(np.prod(X.shape[1:]))))
         self.domain = domain[order]
         self.notes, self.domains = notes, list(map(str, domains))
-        self._classes_in: dict[tuple[int, int], Array] = {}  # Found once, and not in each trial.
-        self.units: int | None = len(self.layout.target.sizes)
-        self.numeric = isinstance(X, np.ndarray) and X.ndim == 2
-        self.gaps = np.flatnonzero(np.isnan(X).any(axis=0)) if self.numeric else np.zeros(0)
+        self.units = len(self.layout.target.sizes)
+        self.imputes = imputes = isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind == "f"
+        self.incomplete = np.flatnonzero(np.isnan(X).any(axis=0)) if imputes else np.zeros(0, int)
+        self.form = "matrix" if imputes and X.dtype == np.float64 else form_of(self.X)
         if self.largest_sizes(False)[1] < 0:
             raise ValueError(
                 f"The target has {len(self.target_labels())} rows, and at least "
@@ -60,8 +64,17 @@ class Table:
             f"and {int(np.prod(self.X.shape[1:]))} features"
         )
 
-    def bayes_risk(self, loss: Loss) -> None:
-        return None
+    def _read_labels(self, labels: Array, loss: Any) -> None:
+        super()._read_labels(labels, loss)
+        self.y = as_targets(labels, self.classes)
+        self._classes_in: dict[tuple[int, int], Array] = {}  # Found once, and not in each trial.
+
+    def labels(self) -> Array:
+        return self._labels
+
+    def rows(self, index: Array) -> Rows:
+        X, y, groups = take(self.X, index), self.y[index], self.layout.units_of(index)
+        return Rows(X, y, self.classes, None, self.domain[index], groups, self.form)
 
     def target_labels(self) -> Array:
         return self.y[self.layout.target.rows]
@@ -97,7 +110,7 @@ class Table:
 
     def largest_sizes(self, balanced: bool) -> tuple[int, int]:
         most_m, most_n = self.layout.largest_sizes(self.y if balanced else None)
-        return self.turn * (int(self.domain[-1]) + 1) if self.turn else most_m, most_n
+        return self.stage.rows * self.n_sources if self.stage else most_m, most_n
 
     def draw(
         self, m: Array, n: Array, keys: Keys, balanced: bool, test_size: int, linear: bool
@@ -108,23 +121,22 @@ class Table:
         source = self._source(int(m[-1]), keys, free, balanced)
         test, test_rows = self._testing(target, n, keys, aside, test_size)
 
-        index = np.concatenate([target, source])
-        X, y, groups = take(self.X, index), self.y[index], layout.units_of(index)
-        rows = Rows(X, y, self.classes, None, self.domain[index], groups, self.numeric)
+        rows = self.rows(np.concatenate([target, source]))
         measures = [on_labels(i, loss, self.classes) for i, loss in enumerate(self.losses)]
         trial = Trial(
-            Nest(rows, m, n), [Holdout(take(self.X, test), self.y[test], test_rows, measures)]
+            Nest(rows, m, n, keys.learner),
+            [Holdout(take(self.X, test), self.y[test], test_rows, measures)],
         )
-        return impute(trial, self.gaps) if len(self.gaps) else [trial]
+        return impute(trial, self.incomplete) if len(self.incomplete) else [trial]
 
     def _source(self, count: int, keys: Keys, free: Pool | None, balanced: bool) -> Array:
         side = self.layout.source
-        if not self.turn:
+        if not self.stage:
             return self._training(side, count, keys.source, keys, free, balanced)
         turns = [
             self._training(
                 replace(side, first=first, stop=stop),
-                self.turn,
+                self.stage.rows,
                 keys.source + first,
                 keys,
                 free,

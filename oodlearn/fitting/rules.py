@@ -1,15 +1,14 @@
-"""Linear rules, and what the learners that give them share."""
+"""Hypotheses that give numbers or logits, and the linear ones among them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import qr
 
 from oodlearn.fitting.hypotheses import Hypothesis, Stacked, two_sided
-from oodlearn.fitting.learner import Learner
 from oodlearn.kernels.exponential import softmax
-from oodlearn.sampling.rows import Nest, Rows
+from oodlearn.sampling.nests import Nest
+from oodlearn.sampling.rows import Rows
 from oodlearn.typing import Array
 
 
@@ -51,15 +50,28 @@ class Scoring(Hypothesis):
 
 @dataclass
 class LinearRule(Scoring):
-    coef: Array  # Outputs × features.
+    """The hypothesis X·coefᵀ + intercept. For a whole nest both have a leading axis of cells.
+
+    Attributes:
+        coef: Outputs × features. Regression and two classes have one output, a number or the
+            log-odds of the second class. More classes have a logit each.
+        intercept: One for each output.
+        classifies: Whether the outputs are logits.
+        steps: How many the solver took.
+        penalty: Where known, the λ of each feature in the ½ Σ λβ² that was added to the summed
+            cross-entropy, or to half the summed squared error.
+    """
+
+    coef: Array
     intercept: Array
     classifies: bool
     steps: int = 1
+    penalty: Array | float | None = None
 
     def raw(self, X: Array) -> Array:
         raw = self.coef.reshape(-1, X.shape[1]) @ X.T
         raw += self.intercept.reshape(-1, 1)
-        return raw.reshape(*self.intercept.shape, len(X))
+        return raw.reshape(*self.intercept.shape, X.shape[0])
 
 
 class MarginRule(LinearRule):
@@ -68,23 +80,6 @@ class MarginRule(LinearRule):
     def scores(self, X: Array) -> Array:
         raw = self.raw(X)
         return two_sided(raw[0]) if len(raw) == 1 else raw.T
-
-
-class LinearLearner(Learner):
-    _is_linear = True
-
-    def _offers(self, method: str) -> bool:
-        return self._kind == "classifier"
-
-    @property
-    def coef_(self) -> Array:
-        rule = self._fitted()
-        return rule.coef if rule.classifies else rule.coef[0]
-
-    @property
-    def intercept_(self) -> Array:
-        rule = self._fitted()
-        return rule.intercept if rule.classifies else rule.intercept[0]
 
 
 def stack_rules(nest: Nest, holds: Array, fit: Callable[[int, int], LinearRule]) -> Stacked:
@@ -104,14 +99,3 @@ def indicators(rows: Rows) -> Array:
     if rows.n_classes <= 2:
         return rows.y.astype(float).reshape(1, -1)
     return (rows.y == np.arange(rows.n_classes)[:, None]).astype(float)
-
-
-def is_wide(rows: Rows) -> bool:
-    return rows.X.shape[1] > max(32, 1.5 * len(rows))
-
-
-def in_row_space(rows: Rows, fit: Callable[[Rows], LinearRule]) -> LinearRule:
-    """Fit on the span of the rows, where a rule that no rotation changes has its coefficients."""
-    basis, coordinates = qr(rows.X.T, mode="economic", check_finite=False)
-    rule = fit(rows.with_features(np.ascontiguousarray(coordinates.T)))
-    return replace(rule, coef=rule.coef @ basis.T)

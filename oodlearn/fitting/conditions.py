@@ -1,0 +1,31 @@
+"""Make a fit the same in any process, and leave that process as it was."""
+
+import random
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import lru_cache
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+_GLOBAL_GENERATORS = threading.RLock()  # The threads of a Dask worker share them.
+
+
+@contextmanager
+def fixed_conditions(seeded: bool, threads: int | None = 1) -> Iterator[None]:
+    """Unless the learner is `seeded`, the global generators are its own for the while."""
+    with ExitStack() as stack:
+        if not seeded:
+            stack.enter_context(_GLOBAL_GENERATORS)
+            stack.callback(np.random.set_state, np.random.get_state())
+            stack.callback(random.setstate, random.getstate())
+        stack.enter_context(_thread_pools(len(sys.modules)).limit(limits=threads))
+        yield
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(modules: int) -> ThreadpoolController:
+    """Finding them is slow, so it is done again only after an import."""
+    return ThreadpoolController()

@@ -1,0 +1,94 @@
+"""The results as one HTML page that works offline, and as a notebook shows them."""
+
+import base64
+import io
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import pandas as pd
+
+from oodlearn.report import wording
+from oodlearn.results import Estimates
+from oodlearn.results.estimates import NAMES
+
+# With more learners, losses and tasks than these, the page has only some figures, or none.
+MOST_WITH_EVERY_FIGURE, MOST_WITH_A_FIGURE = 12, 60
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    loader = jinja2.FileSystemLoader(Path(__file__).parent)
+    return jinja2.Environment(
+        loader=loader,
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+
+
+def _render(template: str, results: Estimates, **more: Any) -> str:
+    tasks = list(wording.by_task(results))
+    return (
+        _templates()
+        .get_template(template)
+        .render(results=results, wording=wording, tasks=tasks, **more)
+    )
+
+
+def notebook_view(results: Estimates) -> str:
+    return _render("answers.html", results)
+
+
+def write_report(results: Estimates, path: Path) -> Path:
+    path = path.expanduser()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    keys = [*NAMES, "m", "n"]
+    tables = {"risk": results.risk(), "efficiency": results.efficiency(), "weak": results.weak()}
+    cells = pd.concat(
+        {k: table.set_index(keys) for k, table in tables.items()}, axis=1, join="inner"
+    )
+    cells.columns = cells.columns.map("_".join)
+    cells = cells.reset_index()
+    figures = list(_figures(results, cells[cells.m > 0]))
+    path.write_text(_render("page.html", results, cells=cells, figures=figures), encoding="utf-8")
+    return path
+
+
+def _figures(
+    results: Estimates, cells: pd.DataFrame
+) -> Iterator[tuple[str, str, list[tuple[str, str]]]]:
+    """The task, the kind of figure, and a caption and an image for each panel.
+
+    Each panel is an image of its own, so that they stack on a narrow screen.
+    """
+    from oodlearn import plots
+
+    panels = cells[["task", "loss", "learner"]].drop_duplicates()
+    pairs = [tuple(record.facts.domains) for record in results.records.values()]
+    common_n = len(cells) and set.intersection(*cells.groupby("task").n.agg(set))
+    if 1 < len(pairs) == len(set(pairs)) and all(len(pair) == 2 for pair in pairs) and common_n:
+        images = _images(plots.transfer_matrix, results, panels.drop(columns="task"))
+        yield "", "transfer_matrix", images
+    kinds = ["efficiency"] * (len(panels) <= MOST_WITH_A_FIGURE)
+    kinds += ["risk", "weak"] * (len(panels) <= MOST_WITH_EVERY_FIGURE)
+    for task, own in panels.groupby("task", sort=False):
+        alone = replace(results, records={task: results.records[task]})  # Less to estimate.
+        for kind in kinds:
+            yield task, kind, _images(getattr(plots, kind), alone, own)
+
+
+def _images(plot: Any, results: Estimates, panels: pd.DataFrame) -> list[tuple[str, str]]:
+    from matplotlib import rc_context
+
+    images, panels = [], panels.drop_duplicates()
+    for only in panels.sort_values("loss", kind="stable", ascending=False).to_dict("records"):
+        image = io.BytesIO()
+        with rc_context({"svg.fonttype": "none", "svg.hashsalt": "oodlearn"}):
+            plot(results, **only).savefig(image, format="svg", metadata={"Date": None})
+        images.append((", ".join(only.values()), base64.b64encode(image.getvalue()).decode()))
+    return images

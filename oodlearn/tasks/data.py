@@ -1,0 +1,70 @@
+"""Where a task's rows come from: distributions or a finite table."""
+
+import copy
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple, Self
+
+from oodlearn.losses import Loss
+from oodlearn.sampling.holdouts import Trial
+from oodlearn.sampling.seeds import Keys
+from oodlearn.tasks.labels import read_labels
+from oodlearn.typing import Array
+
+
+class Stage(NamedTuple):
+    """A task's place in a sequence. Each source gives its `rows` before the next."""
+
+    position: int
+    stages: int
+    rows: int
+
+
+class Data(ABC):
+    losses: tuple[Loss, ...]
+    classes: Array | None
+    has_default_loss: bool
+    notes: list[str]
+    domains: list[str]  # The target's name and then the sources', where they have names.
+    features: list[Any]
+    n_sources: int
+    stage: Stage | None = None
+    units: int | None = None  # The independent rows or groups of a table's target.
+
+    def _read_labels(self, labels: Array, loss: Any) -> None:
+        self.losses, self.classes = read_labels(labels, loss)
+        self.has_default_loss = loss is None
+
+    def with_loss(self, loss: Any) -> Self:
+        other = copy.copy(self)
+        other._read_labels(self.labels(), loss)
+        return other
+
+    def bayes_risk(self, loss: Loss) -> float | None:
+        return None
+
+    @abstractmethod
+    def labels(self) -> Array:
+        """Those of every row, or of a pilot sample."""
+
+    @abstractmethod
+    def target_labels(self) -> Array:
+        """The target's, as `Rows` holds them."""
+
+    @abstractmethod
+    def default_grid(self, balanced: bool) -> tuple[list[int], list[int]]: ...
+
+    @abstractmethod
+    def largest_sizes(self, balanced: bool) -> tuple[int, int]: ...
+
+    @abstractmethod
+    def check_sizes(self, m: int, n: int, balanced: bool) -> None: ...
+
+    @abstractmethod
+    def draw(
+        self, m: Array, n: Array, keys: Keys, balanced: bool, test_size: int, linear: bool
+    ) -> list[Trial]:
+        """One trial over the grid, in as many parts as have features of their own."""
+
+    @abstractmethod
+    def identity(self) -> dict[str, Any]:
+        """What decides the rows, under the names by which a store reports a change."""
