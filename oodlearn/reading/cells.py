@@ -1,144 +1,135 @@
-"""Read a column as people type it: numbers in either notation, gaps, and careless spellings."""
+"""Read names as people type them: careless spellings, yes and no, and codes for no answer."""
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_bool_dtype, is_numeric_dtype
+from pandas.api.types import is_numeric_dtype
 
 from oodlearn.arguments import listing
+from oodlearn.typing import Label
 
-NO_VALUE = {"", "?", "n/a", "#n/a"}
-NO_NUMBER = NO_VALUE | {"na", "nan", "null", "-", "–", "—", "."}  # Among text, "NA" is a name.
-
-_DECORATION = re.compile(r"[$€£%]|(?<=\d)[\s'’](?=\d{3}(?!\d))")
-_NOTATIONS = {
-    mark: re.compile(
-        rf"[+-]?(([1-9]\d{{0,2}}([{other}]\d{{3}})+|\d+)([{mark}]\d*)?|[{mark}]\d+)(e[+-]?\d+)?"
-        r"|[+-]?inf(inity)?"
-    )
-    for mark, other in (".,", ",.")
+_ERROR_CELLS = {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!"}
+_DASHES = {"-", "--", "–", "—"}
+_CODES = {"", "?", ".", "..", "na", "n/a", "n.a", "<na>", "nan", "nat", "null", "\\n", "unk"}
+_WORDS = {
+    *("unknown", "missing", "refused", "declined to answer", "no answer", "no response", "no data"),
+    *("not answered", "not applicable", "not available", "not known", "not recorded"),
+    *("not reported", "not stated", "don't know", "prefer not to say", "(blank)", "(missing)"),
 }
+MISSING = _ERROR_CELLS | _DASHES | _CODES | _WORDS
+_NO_YES = [
+    *(("no", "yes"), ("false", "true"), ("n", "y"), ("f", "t"), ("0", "1")),
+    *(("nein", "ja"), ("non", "oui"), ("no", "sí"), ("no", "si"), ("falsch", "wahr")),
+    ("faux", "vrai"),
+]
+TRUTH = {word: bool(side) for pair in _NO_YES for side, word in enumerate(pair)}
+TRUTH |= {"0.0": False, "1.0": True}
 
 
-def _tidy(value: Any) -> str:
+def tidy(value: object) -> str:
+    """A cell as text, without its case and extra spaces."""
     if isinstance(value, float | np.floating) and float(value).is_integer():
         value = int(value)
     return " ".join(str(value).split()).casefold()
 
 
-def spelling(value: Any) -> str:
+def spelling(value: object) -> str:
     """What is left of a name without its case, spacing, Unicode form and closing full stop."""
-    name = unicodedata.normalize("NFKC", _tidy(value))
+    name = unicodedata.normalize("NFKC", tidy(value)).strip("\ufeff\u200b")
     return name.removesuffix(".") or name
 
 
-def _number(text: str, mark: str) -> float | None:
-    """The number that `text` spells if `mark` is the decimal mark."""
-    bare = _DECORATION.sub("", text).strip().replace("−", "-")
-    if bare[:1] == "(" and bare[-1:] == ")":  # An accountant's minus sign.
-        bare = "-" + bare[1:-1].strip()
-    if not _NOTATIONS[mark].fullmatch(bare):
-        return None
-    number = float(bare.replace("," if mark == "." else ".", "").replace(",", "."))
-    return number / 100 if "%" in text else number
+def find(wanted: Label, among: Sequence[Label], what: str) -> Label:
+    """The one of `among` that the user means, whatever its case, spacing or number type."""
+    exact = [each for each in among if type(each) is type(wanted) and each == wanted]
+    key = spelling(wanted)
+    close = exact or [each for each in among if spelling(each) == key]
+    with suppress(ValueError, TypeError):
+        number = float(wanted)
+        close = close or [each for each in among if pd.to_numeric(each, errors="coerce") == number]
+    if len(close) > 1:
+        raise ValueError(f"More than one {what} is called {wanted!r}. Rename one of them.")
+    if not close:
+        raise ValueError(f"There is no {what} {wanted!r}. There are: {listing(among)}.")
+    return close[0]
 
 
-def decimal_mark(columns: Iterable[pd.Series]) -> str | None:
-    """The decimal mark of a table, where its first rows show one and not the other."""
-    shown = set()
-    for column in columns:
-        if not is_numeric_dtype(column):
-            for text in {_tidy(v) for v in column.iloc[:1000].tolist() if isinstance(v, str)}:
-                readable = [mark for mark in ".," if _number(text, mark) is not None]
-                shown.update(readable if len(readable) == 1 else [])
-    return shown.pop() if len(shown) == 1 else None
+def find_columns(wanted: Iterable[Label], frame: pd.DataFrame) -> list[Label]:
+    """`find` for many columns, with no search for those that are spelled exactly."""
+    names = list(frame.columns)
+    unique = {name: name for name in frame.columns.drop_duplicates(keep=False)}
+    return [unique[name] if name in unique else find(name, names, "column") for name in wanted]
 
 
-def read_column(column: pd.Series, mark: str | None) -> pd.Series:
-    """Numbers if that is what the column mostly holds, otherwise text. Gaps become missing."""
-    if is_bool_dtype(column) or is_numeric_dtype(column):
+def is_yes_or_no(keys: Collection[str]) -> bool:
+    """Whether these spellings are all answers to a yes-or-no question, with both answers."""
+    return {TRUTH.get(key) for key in keys} == {False, True}
+
+
+def missing_codes(values: Sequence[object]) -> set[str]:
+    """The spellings that mean "no answer" in a column of these distinct values."""
+    answers = {key: value for value in values if (key := spelling(value)) not in MISSING}
+    if is_yes_or_no(answers.keys() - {"none"}):
+        return MISSING | {"none"}
+    codes = set(MISSING)
+    if answers and all(re.fullmatch("[A-Z]{2}", str(v).strip()) for v in answers.values()):
+        codes -= {"na"}  # North America, or Namibia.
+    if "+" in answers:
+        codes -= _DASHES
+    if len(answers) == 1:  # As in "known" and "unknown".
+        codes -= _WORDS
+    return codes
+
+
+def read_names(column: pd.Series, keep: Iterable[object] = ()) -> pd.Series:
+    """Each value under its commonest spelling, and None where it is missing.
+
+    Args:
+        column: Names, such as classes, domains or categories.
+        keep: Names that the user asked for, which are therefore no codes for a missing value.
+    """
+    if is_numeric_dtype(column):
         return column
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return read_names(column)
-    codes, values = pd.factorize(column)
-    counts = np.bincount(codes[codes >= 0], minlength=len(values))
-    numbers = _read_numbers(column, values.tolist(), counts, mark)
-    if numbers is None:
-        return read_names(column)
-    return pd.Series(np.append(numbers, np.nan)[codes], column.index, name=column.name)
-
-
-def read_names(column: pd.Series) -> pd.Series:
-    """Values that differ only in case or spacing become one, under their commonest spelling."""
-    if is_bool_dtype(column) or is_numeric_dtype(column):
-        return column
-    codes, values = pd.factorize(column)
+    codes, distinct = pd.factorize(column)
+    values = [value.strip() if isinstance(value, str) else value for value in distinct]
     keys = [spelling(value) for value in values]
-    names: dict[str, Any] = dict.fromkeys(NO_VALUE)
+    missing = missing_codes(values) - set(map(spelling, keep))
+    names: dict[str, object] = {}
     for i in np.argsort(-np.bincount(codes[codes >= 0]), kind="stable"):
-        names.setdefault(keys[i], values[i].strip() if isinstance(values[i], str) else values[i])
-    merged = np.array([*(names[key] for key in keys), None], dtype=object)
+        if keys[i] not in missing:
+            names.setdefault(keys[i], values[i])
+    if len(names) > 2 and is_yes_or_no(names):
+        pairs = [pair for key in names for pair in _NO_YES if key in pair and {*pair} <= {*names}]
+        pair = (
+            pairs[0]
+            if pairs
+            else [min(names, key=TRUTH.__getitem__), max(names, key=TRUTH.__getitem__)]
+        )
+        names = {key: names[pair[TRUTH[key]]] for key in names}
+    merged = np.array([*(names.get(key) for key in keys), None], dtype=object)
     return pd.Series(merged[codes], column.index, name=column.name, dtype=object)
 
 
-def merged_spellings(raw: pd.Series, names: pd.Series) -> list[str]:
-    """A note on the values that `read_names` took to be one, if there are any."""
-    if is_numeric_dtype(names) or raw[names.notna().to_numpy()].nunique() == names.nunique():
+def changed_spellings(raw: pd.Series, names: pd.Series) -> list[str]:
+    """Notes on the values that `read_names` merged or took to be missing."""
+    if is_numeric_dtype(names):
         return []
-    others = set(raw[names.notna().to_numpy()].unique()) - set(names.unique())
-    shown = listing(sorted(others, key=str), 5)
-    return [f"In column {raw.name!r}, other spellings were merged into the commonest: {shown}."]
-
-
-def read_label(column: pd.Series, mark: str | None) -> pd.Series:
-    """As any column, except that "NA" beside yes and no can only be a gap."""
-    labels = read_column(column, mark)
-    if not is_numeric_dtype(labels):
-        names = {spelling(value): value for value in labels.dropna().unique()}
-        if set(names) - {"na"} in ({"yes", "no"}, {"true", "false"}) and "na" in names:
-            return labels.mask(labels == names["na"])
-    return labels
-
-
-def _read_numbers(column: pd.Series, values: list[Any], counts: Any, mark: str | None) -> Any:
-    if values and mark != ",":
-        with suppress(ValueError, TypeError):  # Plain numbers, at the speed of numpy.
-            if "_" not in "".join(values):
-                return np.array(
-                    [value if value not in NO_NUMBER else "nan" for value in values], float
-                )
-    texts = [_tidy(value) for value in values]
-    gap = np.array([text in NO_NUMBER for text in texts], dtype=bool)
-
-    def read(mark: str) -> Any:  # A spreadsheet's cell may hold a number already.
-        cells = zip(values, texts, strict=True)
-        return np.array([_number(t, mark if isinstance(v, str) else ".") for v, t in cells], float)
-
-    point = read(".")
-    comma = read(",") if mark == "," or any("," in text for text in texts) else point
-    readable = ~(np.isnan(point) & np.isnan(comma))
-    if 2 * readable.sum() <= (~gap).sum() and 2 * counts[readable].sum() <= counts[~gap].sum():
-        return None if (~gap).any() or not len(values) else point
-    whole = [each for each in (point, comma) if not np.isnan(each[~gap]).any()]
-    if not whole:
-        best = min((point, comma), key=lambda each: counts[np.isnan(each)].sum())
-        stray = values[int((np.isnan(best) & ~gap).argmax())]
-        raise ValueError(
-            f"Column {column.name!r} holds numbers, "
-            f"but row {listing([(column == stray).idxmax()])} "
-            f"has {stray!r}. Correct it, or empty the cell to make it a gap."
-        )
-    if len(whole) == 1 or np.array_equal(point, comma, equal_nan=True):
-        return whole[0]
-    if mark is None:
-        raise ValueError(
-            f"In column {column.name!r}, {values[int(((point != comma) & ~gap).argmax())]!r} may "
-            "have a decimal mark or a thousands separator. Save it without thousands separators "
-            "and with decimal points."
-        )
-    return point if mark == "." else comma
+    known = names.notna().to_numpy()
+    spelled, kept = set(raw[known].unique()), set(names.dropna().unique())
+    changes = {
+        "other spellings were merged into the commonest": (
+            spelled - kept if len(spelled) > len(kept) else ()
+        ),
+        "these were read as missing values": [
+            code for code in raw[~known].dropna().unique() if tidy(code)
+        ],
+    }
+    return [
+        f"In column {raw.name!r}, {change}: {listing(sorted(values, key=str), 5)}."
+        for change, values in changes.items()
+        if values
+    ]

@@ -1,110 +1,107 @@
-"""Read a user's file. Cells stay text here: `cells` decides which columns are numbers."""
+"""Get a DataFrame from whatever holds a user's table."""
 
-import csv
-import io
-from collections.abc import Iterable, Sequence
-from itertools import islice
+import os
+from collections.abc import Sequence
+from gzip import BadGzipFile
+from lzma import LZMAError
 from pathlib import Path
-from typing import Any
+from typing import Protocol, TypeAlias
 from zipfile import BadZipFile
 
-import chardet
 import pandas as pd
-from clevercsv import Detector
-from clevercsv import Error as DialectError
+from pyarrow import ArrowInvalid
 
-from oodlearn.arguments import listing
-from oodlearn.reading.cells import spelling
-
-LARGEST_TEXT = 2**30  # Bytes.
-DEEPEST_HEADER = 100  # Rows that may stand above the header.
-_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"]
-Cells = Sequence[Sequence[Any]]
+from oodlearn.typing import FilePath, Label
 
 
-def read_file(file: Any, label: Any, domain: Any) -> pd.DataFrame:
-    """The table under the first row that names both columns, indexed as a spreadsheet shows it."""
-    if not isinstance(file, str | Path):
-        raise TypeError(f"table must be a DataFrame or a file's path, not a {type(file).__name__}.")
-    path = Path(file).expanduser()
-    if not path.is_file():
+class OtherFrame(Protocol):
+    """A polars DataFrame or a pyarrow Table."""
+
+    def to_pandas(self) -> pd.DataFrame: ...
+
+
+TableLike: TypeAlias = FilePath | pd.DataFrame | OtherFrame
+
+
+def read_table(
+    table: TableLike,
+    names: Sequence[Label],
+    encoding: str | None = None,
+    *,
+    text: Sequence[Label] = (),
+    mark: str | None = None,
+) -> pd.DataFrame:
+    """A table as a DataFrame. A file's rows are indexed as a spreadsheet numbers them.
+
+    Args:
+        table: A pandas or polars DataFrame, or the path of a CSV, TSV, `.xlsx` or Parquet file or
+            of a Parquet folder. Text files may be compressed.
+        names: Columns that the table has. A file's header is the first row that names them all.
+        encoding: The encoding of a text file. By default it is detected.
+        text: Columns of a text file that stay text even if they look like numbers.
+        mark: The decimal mark of a text file whose own numbers do not show one.
+    """
+    if isinstance(table, pd.DataFrame):
+        return table
+    if isinstance(table, str | os.PathLike):
+        return _read_file(Path(table).expanduser(), names, encoding, text, mark)
+    if hasattr(table, "to_pandas"):
+        return table.to_pandas()
+    advice = " Call its collect() first." if hasattr(table, "collect") else ""
+    raise TypeError(
+        f"table must be a DataFrame or a file's path, not a {type(table).__name__}.{advice}"
+    )
+
+
+def is_untyped(frame: pd.DataFrame) -> bool:
+    """Whether the frame came from a file whose columns have no types of their own."""
+    return frame.attrs.get("cells") == "text"
+
+
+def _read_file(
+    path: Path,
+    names: Sequence[Label],
+    encoding: str | None,
+    text: Sequence[Label],
+    mark: str | None,
+) -> pd.DataFrame:
+    if not path.exists():
         raise FileNotFoundError(f"There is no file {path}.")
     kind = path.suffix.lower()
-    if kind in (".xls", ".ods", ".numbers", ".zip", ".gz", ".json"):
+    if kind in (".xls", ".ods", ".numbers", ".zip", ".json"):
         raise ValueError(f"{path.name} is not a CSV, TSV, .xlsx or Parquet file. Save it as one.")
     try:
-        if kind in (".parquet", ".pq"):
+        if kind in (".parquet", ".pq") or path.is_dir():
             frame = pd.read_parquet(path)
             return frame.reset_index(drop=not any(frame.index.names))
-        sheets = _sheets(path) if kind in (".xlsx", ".xlsm") else {"": _text_cells(path)}
-    except (ValueError, BadZipFile, csv.Error, DialectError) as error:
+        if kind in (".xlsx", ".xlsm"):
+            from oodlearn.reading.workbooks import read_workbook
+
+            frame = read_workbook(path, names)
+        else:
+            from oodlearn.reading.delimited import read_delimited
+
+            frame = read_delimited(path, names, encoding, text, mark)
+    except UnicodeError as error:
         raise ValueError(
-            f"{path.name} cannot be read ({error}). Save it again, as a CSV file in UTF-8."
+            f"{path.name} cannot be read ({error}). Give its encoding=, or save it in UTF-8."
         ) from error
-    headers = {name: _header(cells, label, domain) for name, cells in sheets.items()}
-    found = {name: row for name, row in headers.items() if row is not None}
-    if len(found) > 1:
-        raise ValueError(
-            f"The sheets {listing(found)} of {path.name} each hold such a table. "
-            "Keep one, or stack them."
-        )
-    for name, header in found.items():
-        return _as_frame(sheets[name], header)
-    rows = [[cell for cell in row if cell != ""] for cells in sheets.values() for row in cells[:20]]
-    widest = max(rows, key=len) if rows else []
-    raise ValueError(
-        f"No row of {path.name} names both the columns {label!r} and {domain!r}. "
-        f"Its header seems to be: {listing(widest) or 'empty'}."
-    )
-
-
-def _sheets(path: Path) -> dict[str, Cells]:
-    sheets = pd.read_excel(path, sheet_name=None, header=None, dtype=object, na_filter=False)
-    return {name: sheet.to_numpy().tolist() for name, sheet in sheets.items()}
-
-
-def _text_cells(path: Path) -> Cells:
-    if path.stat().st_size > LARGEST_TEXT:
-        raise ValueError(f"text files may have up to {LARGEST_TEXT:,} bytes; Parquet has no limit")
-    content = path.read_bytes()
-    guess = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)
-    text = content.decode(guess["encoding"] or "utf-8")
-    start = "".join(islice(io.StringIO(text, newline=None), 2 * DEEPEST_HEADER))
-    dialect = Detector().detect(start, delimiters=[",", ";", "\t", "|"])
-    separator = (dialect and dialect.delimiter) or ","
-    rows: list[list[str]] = []
-    try:
-        rows += csv.reader(
-            io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True
-        )
-    except csv.Error as error:
-        raise ValueError(f"row {len(rows) + 1} has a stray quotation mark: {error}") from error
-    return rows
-
-
-def _header(cells: Iterable[Sequence[Any]], label: Any, domain: Any) -> int | None:
-    for number, row in enumerate(islice(cells, DEEPEST_HEADER)):
-        if {spelling(label), spelling(domain)} <= set(map(spelling, row)):
-            return number
-    return None
-
-
-def _as_frame(cells: Cells, header: int) -> pd.DataFrame:
-    names = [str(name).strip() for name in cells[header]]
-    width = max(map(len, cells[header:]))
-    frame = pd.DataFrame(
-        [[*row, *[""] * (width - len(row))] for row in cells[header + 1 :]],
-        index=range(header + 2, len(cells) + 1),
-        columns=range(width),
-        dtype=object,
-    )
-    filled = frame.notna() & (frame != "")
-    if (beyond := filled.iloc[:, len(names) :].any(axis=1)).any():
-        raise ValueError(
-            f"Row {beyond.idxmax()} has more cells than the header's {len(names)}. "
-            "Put quotes around a cell that holds the separator."
-        )
-    kept = {i: name or f"Unnamed: {i}" for i, name in enumerate(names) if name or filled[i].any()}
-    frame = frame.where(filled)[list(kept)].set_axis(list(kept.values()), axis=1)
+    except (
+        *(ArrowInvalid, BadGzipFile, BadZipFile, EOFError, LZMAError),
+        pd.errors.ParserError,
+    ) as error:
+        raise ValueError(f"{path.name} cannot be read ({error}). Save it again.") from error
     frame.attrs["cells"] = "text"
+    return _name_blank_columns(frame)
+
+
+def _name_blank_columns(frame: pd.DataFrame) -> pd.DataFrame:
+    """Columns with no name get one, or are dropped if they are empty too."""
+    names = list(frame.columns)
+    if "" not in names:
+        return frame
+    frame.columns = [name or f"Unnamed: {i}" for i, name in enumerate(names)]
+    for i, name in enumerate(names):
+        if not name and not frame[f"Unnamed: {i}"].count():
+            del frame[f"Unnamed: {i}"]
     return frame

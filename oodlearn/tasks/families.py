@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from oodlearn.arguments import listing, whole
-from oodlearn.reading.cells import read_names, spelling
-from oodlearn.tasks.tables.frames import as_frame, find
+from oodlearn.reading.cells import find, read_names, spelling
+from oodlearn.tasks.tables.frames import as_frame
 from oodlearn.tasks.task import Task
 
 MOST_PAIRS = 2500
@@ -19,7 +19,7 @@ def pairs(
     `target` and `source` are a value or a list, and every domain by default. Other options are
     those of `Task.from_table`.
     """
-    frame = as_frame(table, label, domain)
+    frame = as_frame(table, label, domain, *map(options.get, ("groups", "categorical", "encoding")))
     domains = read_names(frame[find(domain, list(frame.columns), "column")])
     present = sorted(domains.dropna().unique().tolist(), key=spelling)
 

@@ -1,26 +1,30 @@
 """Decide from the labels and the losses whether a task has classes or numbers."""
 
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from oodlearn.arguments import listing
 from oodlearn.losses import Loss, as_losses
-from oodlearn.typing import Array
+from oodlearn.typing import Array, Label
 
 MOST_CLASSES = 1000
+_OneLoss: TypeAlias = str | Loss | Callable[..., object]
+Losses: TypeAlias = _OneLoss | Sequence[_OneLoss] | None
 
 
-def as_labels(y: Any) -> Array:
+def as_labels(y: ArrayLike) -> Array:
     """A flat array of plain numbers, booleans or text."""
     labels = np.asarray(y)
     if labels.ndim == 2 and labels.shape[1] == 1:
         labels = labels[:, 0]
     if labels.ndim != 1:
         raise ValueError(f"y must hold one label a row, but has shape {labels.shape}.")
-    if labels.dtype.kind in "Of" and (gaps := pd.isna(labels)).any():
-        raise ValueError(f"y has no value in row {gaps.argmax()}. Leave such rows out.")
+    if labels.dtype.kind in "Of" and (missing := pd.isna(labels)).any():
+        raise ValueError(f"y has no value in row {missing.argmax()}. Leave such rows out.")
     if labels.dtype.kind == "O":
         labels = pd.Series(labels).infer_objects().to_numpy()
     if labels.dtype.kind not in "biuf":
@@ -30,7 +34,7 @@ def as_labels(y: Any) -> Array:
     return labels
 
 
-def read_labels(labels: Array, loss: Any) -> tuple[tuple[Loss, ...], Array | None]:
+def read_labels(labels: Array, loss: Losses) -> tuple[tuple[Loss, ...], Array | None]:
     """The losses, and the sorted classes or None for a regression."""
     values = np.sort(pd.unique(labels)).astype(labels.dtype)
     text = labels.dtype.kind == "U"
@@ -39,7 +43,7 @@ def read_labels(labels: Array, loss: Any) -> tuple[tuple[Loss, ...], Array | Non
     if loss is None and not surely_classes and not fractional:
         raise ValueError(
             f"The labels are {len(values)} whole numbers ({listing(values, 5)}), which may be "
-            "classes or amounts. Say which with loss='zero_one' or loss='squared'."
+            "classes or a regression. Say which with loss='zero_one' or loss='squared'."
         )
     losses = as_losses(("zero_one" if surely_classes else "squared") if loss is None else loss)
     kinds = {each.kind for each in losses}
@@ -53,11 +57,35 @@ def read_labels(labels: Array, loss: Any) -> tuple[tuple[Loss, ...], Array | Non
     if len(values) > MOST_CLASSES or (fractional and not surely_classes):
         raise ValueError(
             f"The labels take {len(values):,} values ({listing(values, 3)}). Classes must be text "
-            f"or whole numbers, at most {MOST_CLASSES:,} of them; for amounts use loss='squared'."
+            f"or whole numbers, at most {MOST_CLASSES:,} of them; for regression use loss='squared'."
         )
     if len(values) < 2:
         raise ValueError(f"Every label is {listing(values)}; a classifier needs two classes.")
     return losses, values
+
+
+def check_shared_classes(
+    y: Array, classes: Array | None, domain: Array, names: Sequence[Label] = ()
+) -> None:
+    """Refuse a source that has none of the target's classes: its labels mean something else.
+
+    Args:
+        y: Each row's position in `classes`.
+        classes: The sorted classes, or None in regression.
+        domain: Each row's domain: -1 for the target, and the sources from 0.
+        names: The target's name and then the sources', where they have names.
+    """
+    if classes is None:
+        return
+    present = np.zeros((domain.max() + 2, len(classes)), bool)
+    present[domain + 1, y] = True
+    for side in np.flatnonzero(~(present & present[0]).any(axis=1)):
+        source = f"The source {names[side]!r}" if names else f"Source {side}"
+        raise ValueError(
+            f"{source} has the classes {listing(classes[present[side]], 5)} and the target has "
+            f"{listing(classes[present[0]], 5)}, so they share none. Give each class one name in "
+            "both, or leave that source out."
+        )
 
 
 def as_targets(labels: Array, classes: Array | None) -> Array:

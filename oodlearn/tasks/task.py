@@ -11,7 +11,8 @@ from oodlearn.sampling.holdouts import Trial
 from oodlearn.sampling.rows import Sample
 from oodlearn.sampling.seeds import Keys, trial_keys
 from oodlearn.tasks.population import Population
-from oodlearn.tasks.tables.frames import table_from_arrays, table_from_frame
+from oodlearn.tasks.tables.arrays import table_from_arrays
+from oodlearn.tasks.tables.frames import table_from_frame
 from oodlearn.typing import Array
 
 
@@ -95,6 +96,8 @@ class Task:
         groups: Any = None,
         loss: Any = None,
         encode: bool = True,
+        categorical: Sequence[Any] | None = None,
+        encoding: str | None = None,
     ) -> "Task":
         """One DataFrame, or the path of a CSV, TSV, Excel or Parquet file.
 
@@ -103,9 +106,8 @@ class Task:
         that share a value in the column `groups` are never split between training and testing.
         With `encode=False` learners get the feature columns as a DataFrame, untouched.
         """
-        return cls.of(
-            table_from_frame(table, label, domain, target, source, features, groups, loss, encode)
-        )
+        roles = label, domain, target, source, features, groups
+        return cls.of(table_from_frame(table, *roles, loss, encode, categorical, encoding))
 
     @classmethod
     def of(cls, data: Data) -> "Task":

@@ -59,7 +59,7 @@ def test_an_accent_far_into_the_file_is_read(patients, tmp_path):
     assert task_of(tmp_path / "table.csv", target="Zürich").data.units == 120
 
 
-def test_names_that_look_like_gaps_stay_text(patients, tmp_path):
+def test_names_that_look_like_missing_values_stay_text(patients, tmp_path):
     patients.replace({"A": "NA", "B": "EU", "no": "None"}).to_csv(
         tmp_path / "table.csv", index=False
     )

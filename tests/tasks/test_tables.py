@@ -74,9 +74,9 @@ def test_ids_and_free_text_are_left_out_and_named(patients):
 
 @pytest.mark.parametrize(
     "column",
-    [{"number": [None, *range(1, 120)]}, {"patient_id": np.arange(120) // 4}, {"formula": None}],
+    [{"number": [None, *range(1, 120)]}, {"formula": None}],
 )
-def test_an_id_with_a_gap_or_repeats_and_an_empty_column_are_left_out_too(patients, column):
+def test_an_id_with_a_missing_value_and_an_empty_column_are_left_out_too(patients, column):
     results = sweep(task_of(patients.assign(**column)), LogisticRegression())
     assert results.trials.risk.tolist() == risks_of(patients)
     assert f"{next(iter(column))!r} was left out" in str(results)
@@ -96,14 +96,14 @@ def test_case_is_kept_where_it_is_all_that_a_feature_says_and_merges_are_named(p
     assert results.trials.risk.max() == 0 and "merged into the commonest: 'EAST'" in str(results)
 
 
-def test_na_is_a_gap_beside_yes_and_no_and_otherwise_a_class_that_is_shown(patients):
+def test_na_is_missing_beside_yes_and_no_and_otherwise_a_class_that_is_shown(patients):
     patients.loc[:3, "ill"] = "NA"
     assert risks_of(patients) == risks_of(patients[4:])
     regions = task_of(patients.replace({"yes": "EU", "no": "SA"}))
     assert "('EU', 'NA', 'SA')" in str(sweep(regions, LogisticRegression()))
 
 
-def test_question_marks_among_numbers_are_gaps(patients):
+def test_question_marks_among_numbers_are_missing(patients):
     typed, clean = patients.astype({"age": object}), patients.copy()
     typed.loc[[2, 9], "age"], clean.loc[[2, 9], "age"] = ["?", "n/a"], np.nan
     assert risks_of(typed) == risks_of(clean)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from oodlearn.losses import Loss
+from oodlearn.reading import Encoder
 from oodlearn.sampling.holdouts import Holdout, Index, Trial, on_labels
 from oodlearn.sampling.rows import Nest, Rows, take
 from oodlearn.sampling.seeds import Keys
@@ -33,7 +34,9 @@ class Table:
         loss: Any,
         notes: list[str],
         domains: Sequence[Any] = (),
+        encoder: Encoder | None = None,
     ) -> None:
+        self.encoder = encoder
         self.losses, self.classes = read_labels(labels, loss)
         self.layout, order = Layout.of(domain, groups)
         self.X = take(X, order)
