@@ -1,6 +1,5 @@
 """Check that a learner's shortcuts in a sweep give what fresh fits give."""
 
-from oodlearn.tasks.tables.arrays import Pair
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from oodlearn.fitting.adapter import Adapter
 from oodlearn.fitting.estimators import unfitted, unseeded_parts
 from oodlearn.sampling.rows import Rows
 from oodlearn.tasks import Task
+from oodlearn.tasks.tables.arrays import Pair
 from oodlearn.typing import Array, Estimator, Sizes
 
 
@@ -36,7 +36,7 @@ def check_learner(
         m: Numbers of source rows.
         n: Numbers of target rows.
         trials: How many samples of each size.
-        tolerance: The relative and absolute difference that two risks may have.
+        tolerance: The difference that two risks may have, as a share of the largest.
     """
     learner = unfitted(learner)
     for part in unseeded_parts(learner):
@@ -50,7 +50,10 @@ def check_learner(
         }
         fits = sweep(each, learners, m=m, n=n, trials=trials, progress=False, **options).trials
         swept, fresh = (fits[fits.learner == name].reset_index(drop=True) for name in learners)
-        differs = ~np.isclose(swept.risk, fresh.risk, tolerance, tolerance) & ~swept.fallback
+        scale = fresh.groupby("loss").risk.transform("max")
+        differs = (
+            ~np.isclose(swept.risk, fresh.risk, tolerance, tolerance * scale) & ~swept.fallback
+        )
         for fit in swept[differs].itertuples():
             raise AssertionError(
                 f"At m={fit.m}, n={fit.n}, trial={fit.trial} the sweep's {fit.loss} risk is "

@@ -11,7 +11,17 @@ import oodlearn as ood
 
 PACKAGE = Path(ood.__file__).parent
 LAYERS = [
-    *("typing", "arguments", "kernels", "losses", "sampling", "fitting", "reading", "tasks"),
+    *(
+        "typing",
+        "arguments",
+        "writing",
+        "kernels",
+        "losses",
+        "sampling",
+        "fitting",
+        "reading",
+        "tasks",
+    ),
     *("theory", "learners", "transfer", "results", "plots", "report", "store", "engine"),
     *("models", "advice", "datasets", "testing", "cli", "__main__", "__init__"),
 ]

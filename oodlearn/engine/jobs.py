@@ -12,11 +12,11 @@ import numpy as np
 from numba.core.event import install_timer
 from sklearn import config_context, get_config, set_config
 
-from oodlearn.engine.scoring import CellError, Scorer
+from oodlearn.engine.scoring import CellError, Scorer, Sheet
 from oodlearn.fitting import prepare
 from oodlearn.fitting.conditions import fixed_conditions
 from oodlearn.fitting.estimators import stays_finite
-from oodlearn.results.records import Scores, Settings
+from oodlearn.results.records import DETAILED, Scores, Settings
 from oodlearn.sampling.seeds import trial_keys
 from oodlearn.tasks import Task
 from oodlearn.typing import Array
@@ -43,6 +43,16 @@ class Outcome(NamedTuple):
     warnings: dict[tuple[str, int], tuple[type[Warning], str]]  # By where they were raised.
 
 
+def agree(a: Scores, b: Scores) -> bool:
+    """Whether two runs of the same fits differ by no more than a solver or a processor may."""
+    slack = 1e-5 * np.abs(b.risk) + 1e-9 * np.abs(b.risk).max(axis=(1, 2, 3), keepdims=True)
+    if (np.abs(a.risk - b.risk) > slack).any():
+        return False
+    if a.influence is None or b.influence is None:
+        return True
+    return not (np.abs(a.influence - b.influence) > slack[..., None]).any()
+
+
 @dataclass
 class Job:
     names: tuple[str, str]  # The task's and the learner's.
@@ -51,45 +61,51 @@ class Job:
     m: Array
     n: Array
     settings: Settings
+    buckets: int  # For how many to keep the influence, if any.
     configuration: dict[str, Any] = field(default_factory=get_config)  # The caller's.
 
     def run(self, block: Block) -> Outcome:
         shape = len(block.trial), len(self.task.losses), len(self.n), len(self.m)
-        risk, fallback, compiling = np.empty(shape), np.zeros(shape, bool), [0.0]
-        runs = zip(block.resample.tolist(), block.trial.tolist(), strict=True)
+        risk, fallback, constant = np.empty(shape), np.zeros(shape, bool), np.full(shape, np.nan)
+        detailed = (block.trial < DETAILED) & (block.resample <= 0)
+        keeps = self.buckets and detailed.any()
+        influence = np.full((*shape, self.buckets), np.nan, np.float32) if keeps else None
+        runs = zip(block.resample.tolist(), block.trial.tolist(), detailed.tolist(), strict=True)
+        compiling = [0.0]
         with self._conditions() as raised, install_timer("numba:compiler_lock", compiling.append):
             start = time.perf_counter()
-            for done, run in enumerate(runs, start=1):
-                self._run_trial(*run, risk[done - 1], fallback[done - 1])
-                if done == 1:  # The first trial has checked the parameters.
+            for i, (resample, trial, in_detail) in enumerate(runs):
+                details = (
+                    a[i] if in_detail and a is not None else None for a in (constant, influence)
+                )
+                self._run_trial(resample, trial, Sheet(risk[i], fallback[i], *details))
+                if not i:  # The first trial has checked the parameters.
                     set_config(skip_parameter_validation=True)
                 if (seconds := time.perf_counter() - start) > LONGEST_BLOCK:
                     break
-        self._check_risks(block, risk[:done])
-        by_run = (np.moveaxis(each[:done], 0, -1) for each in (risk, fallback))
+        done = slice(i + 1)
+        self._check_risks(block, risk[done])
+        by_run: list[Any] = [
+            None if each is None else np.moveaxis(each[done], 0, 3)
+            for each in (risk, fallback, constant, influence)
+        ]
         scores = Scores(
-            *self.names, self.m, self.n, block.resample[:done], block.trial[:done], *by_run
+            *self.names, self.m, self.n, block.resample[done], block.trial[done], *by_run
         )
         distinct = {(w.filename, w.lineno): (w.category, str(w.message)) for w in raised}
         return Outcome(block.job, scores, max(seconds - sum(compiling), 1e-6), distinct)
 
-    def _run_trial(self, resample: int, trial: int, risk: Array, fallback: Array) -> None:
-        settings, data = self.settings, self.task.data
+    def _run_trial(self, resample: int, trial: int, sheet: Sheet) -> None:
+        settings, linear = self.settings, self._scorer.trainer.capabilities.linear
         keys = trial_keys(settings.seed, trial, resample)
         try:
-            drawn = data.draw(
-                self.m,
-                self.n,
-                keys,
-                settings.balanced,
-                settings.test_size,
-                self._scorer.trainer.capabilities.linear,
+            drawn = self.task.data.draw(
+                self.m, self.n, keys, settings.balanced, settings.test_size, linear
             )
             for part in drawn:
-                at = slice(None), *part.at
                 if self._stays_finite:
                     set_config(assume_finite=part.nest.rows.form == "matrix")
-                self._scorer.score(part, risk[at], fallback[at])
+                self._scorer.score(part, sheet.part(*part.at) if len(drawn) > 1 else sheet)
         except CellError as failure:
             cause = failure.__cause__
             raise self._failure(repr(cause), resample, trial, *failure.args) from cause
@@ -124,7 +140,7 @@ class Job:
 
     @cached_property
     def _scorer(self) -> Scorer:
-        return Scorer(prepare(self.learner))
+        return Scorer(prepare(self.learner), self.task.losses, self.task.data.constants)
 
     @cached_property
     def _stays_finite(self) -> bool:

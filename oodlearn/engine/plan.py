@@ -4,14 +4,17 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
+import psutil
 
 from oodlearn.arguments import named, whole
-from oodlearn.losses import constant_risk
-from oodlearn.results.records import LossFacts, Record, Runs, TaskFacts
+from oodlearn.results.records import REPLICATES, LossFacts, Record, Runs, Settings, TaskFacts
+from oodlearn.results.stopping import stages
+from oodlearn.sampling.holdouts import BUCKETS
 from oodlearn.tasks import Task
 from oodlearn.typing import Array
 
-MOST_RISKS = 500_000_000  # Fits times losses. Each takes nine bytes.
+MOST_BYTES = 8e9  # Of all the records. A risk takes nine, and a detailed one about 270.
+COPIES = 3  # Of a trial's rows at a time: as drawn, as one cell, and as a learner gets them.
 
 
 def name_tasks(tasks: Any) -> dict[str, Task]:
@@ -23,30 +26,55 @@ def name_tasks(tasks: Any) -> dict[str, Task]:
 
 
 def lay_out(
-    tasks: dict[str, Task], learners: list[str], m: Any, n: Any, runs: Runs, balanced: bool
+    tasks: dict[str, Task],
+    learners: list[str],
+    m: Any,
+    n: Any,
+    trials: Any,
+    resamples: Any,
+    settings: Settings,
 ) -> dict[str, Record]:
-    m, n = (None if sizes is None else _sizes(sizes, name) for sizes, name in ((m, "m"), (n, "n")))
-    plans, risks = {}, 0
+    """Each record has room for the most trials that may run."""
+    plans, needed = {}, 0
     for name, task in tasks.items():
         try:
-            own_m, own_n = _grid(task, m, n, balanced)
+            own_m, own_n = _grid(task, m, n, settings.balanced)
+            _check_memory(task, int(own_m[-1]) + int(own_n[-1]), settings)
         except ValueError as error:
             raise ValueError(f"Task {name!r}: {error}" if len(tasks) > 1 else str(error)) from None
-        units = task.data.units
-        own_runs = Runs(runs.trials, runs.resamples * bool(units), units)
-        plans[name] = _facts(task), learners, own_m, own_n, own_runs
-        risks += len(learners) * len(task.losses) * len(own_m) * len(own_n) * len(own_runs)
-    if risks > MOST_RISKS:
+        runs = _runs(task.data.units, trials, resamples)
+        plans[name] = _facts(task), learners, own_m, own_n, runs
+        per_cell = 9 * len(runs) + runs.detailed * (8 + 4 * BUCKETS * bool(runs.replicates))
+        needed += len(learners) * len(task.losses) * len(own_m) * len(own_n) * per_cell
+    if needed > MOST_BYTES:
         raise ValueError(
-            f"This sweep would keep {risks:,} risks, and the limit is {MOST_RISKS:,}. "
-            "Use fewer trials, sizes or learners."
+            f"This sweep's results would take {needed / 1e9:,.1f} GB, and the limit is "
+            f"{MOST_BYTES / 1e9:g}. Use fewer trials, sizes, learners or tasks at a time."
         )
     return {name: Record.empty(*plan) for name, plan in plans.items()}
 
 
-def _grid(task: Task, m: Array | None, n: Array | None, balanced: bool) -> tuple[Array, Array]:
+def _runs(units: int | None, trials: Any, resamples: Any) -> Runs:
+    by_replicates = bool(units) and resamples == "auto"
+    trials = stages(units, by_replicates)[-1] if trials == "auto" else int(trials)
+    resamples = int(resamples) if units and not by_replicates else 0
+    return Runs(trials, resamples, units, min(trials, REPLICATES) * by_replicates)
+
+
+def _check_memory(task: Task, rows: int, settings: Settings) -> None:
+    rows += min(settings.test_size + settings.unlabelled, (task.data.sizes or [np.inf])[0])
+    needed, total = COPIES * rows * (task.data.row_bytes + 32), psutil.virtual_memory().total
+    if needed > total:
+        raise ValueError(
+            f"A trial of {rows:,} training and test rows needs about {needed / 1e9:,.0f} GB, and "
+            f"this machine has {total / 1e9:,.0f}. Use a smaller m, n or test_size."
+        )
+
+
+def _grid(task: Task, m: Any, n: Any, balanced: bool) -> tuple[Array, Array]:
     """The sizes that were given, or else the task's own, with m = 0."""
     task.check_sizes(0, 0, balanced)
+    m, n = (None if sizes is None else _sizes(sizes, name) for sizes, name in ((m, "m"), (n, "n")))
     if m is None or n is None:
         usual_m, usual_n = map(np.unique, task.default_grid(balanced))
         m, n = usual_m if m is None else m, usual_n if n is None else n
@@ -65,12 +93,14 @@ def _sizes(sizes: Any, name: str) -> Array:
 
 
 def _facts(task: Task) -> TaskFacts:
-    data, best = task.data, task.bayes_risks
-    y = data.target_labels()
-    losses = [
-        LossFacts(loss.name, loss.upper, best[loss.name], constant_risk(loss, y, task.classes))
-        for loss in task.losses
-    ]
-    return TaskFacts(
-        str(data), data.notes, losses, data.units, data.domains, data.stage and list(data.stage)
-    )
+    data, best, losses = task.data, task.bayes_risks, []
+    truth = data.target_truth()
+    for loss, guess in zip(task.losses, data.constants, strict=True):
+        constant = None
+        if guess is not None:
+            some = truth.take(slice(None, None, len(truth.y) // 20_000 + 1))
+            constant = float(loss.risks(some, np.full((1, len(some.y), *guess.shape), guess))[0])
+        known = best[loss.name], constant, loss.evidence(truth), loss.score
+        losses.append(LossFacts(loss.name, loss.upper, *known))
+    stage = None if data.stage is None else list(data.stage)
+    return TaskFacts(str(data), data.notes, losses, data.units, data.domains, stage, data.sizes)

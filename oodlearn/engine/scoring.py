@@ -1,12 +1,14 @@
 """Score one learner on the nested samples of one trial."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from oodlearn.fitting import Trainer
-from oodlearn.fitting.hypotheses import Constant, Hypothesis
-from oodlearn.sampling.holdouts import Holdout, Trial
+from oodlearn.fitting import Hypothesis, Trainer
+from oodlearn.fitting.hypotheses import Constant
+from oodlearn.losses import Loss, Truth
+from oodlearn.sampling.holdouts import Holdout, Measure, Trial
 from oodlearn.typing import Array
 
 MOST_STACKED_OUTPUTS = 50_000_000
@@ -16,20 +18,30 @@ class CellError(Exception):
     """Its arguments are the m and n at which its cause was raised."""
 
 
+class Sheet(NamedTuple):
+    """One trial's part of `Scores`, to be filled in: loss × n × m. None is not asked for."""
+
+    risk: Array
+    fallback: Array
+    constant: Array | None
+    influence: Array | None
+
+    def part(self, n: slice, m: slice) -> "Sheet":
+        details = (None if each is None else each[:, n, m] for each in self[2:])
+        return Sheet(self.risk[:, n, m], self.fallback[:, n, m], *details)
+
+
 @dataclass
 class Scorer:
     trainer: Trainer
+    losses: tuple[Loss, ...]
+    constants: list[Array | None]  # For each loss, the best output that ignores the features.
 
-    def score(self, trial: Trial, risk: Array, fallback: Array) -> None:
-        """Fill in `risk` and `fallback`, which are loss × n × m."""
+    def score(self, trial: Trial, sheet: Sheet) -> None:
         nest = trial.nest
-        done = self._score_together(trial, risk)
+        done = self._score_together(trial, sheet)
         for i, n in enumerate(nest.n.tolist()):
-            for holdout in trial.holdouts:
-                for measure in holdout.measures:
-                    ranks = measure.needs == "scores" and len(holdout.y)
-                    if ranks and np.ptp(holdout.y[holdout.rows[i]]) == 0:
-                        fallback[measure.loss, i] = True  # One class cannot be ranked.
+            self._score_test_rows(trial, i, sheet)
             if all(done[i]):
                 continue
             tests = [holdout.for_size(i) for holdout in trial.holdouts]
@@ -41,36 +53,59 @@ class Scorer:
                     self.trainer.seed_globals(nest.seed)
                     hypothesis = self.trainer.train(nest.cell(m, n), nest.seed, hypothesis)
                     for test in tests:
-                        _measure(hypothesis, test, risk[:, i, j])
+                        self._score_one(hypothesis, test, sheet, i, j)
                 except Exception as error:
                     raise CellError(m, n) from error
                 if isinstance(hypothesis, Constant):
-                    fallback[:, i, j] = True
+                    sheet.fallback[:, i, j] = True
 
-    def _score_together(self, trial: Trial, risk: Array) -> list[list[bool]]:
+    def _score_together(self, trial: Trial, sheet: Sheet) -> list[list[bool]]:
         """Score the cells that the learner can share work between, and say which they are."""
-        nest, grid = trial.nest, risk.shape[1:]
-        outputs = risk[0].size * trial.holdouts[-1].X.shape[0] * max(nest.rows.n_classes, 1)
+        nest, (sizes, width) = trial.nest, sheet.risk.shape[1:]
+        outputs = sizes * width * trial.holdouts[-1].X.shape[0] * max(nest.rows.n_classes, 1)
         if outputs > MOST_STACKED_OUTPUTS or not (stacked := self.trainer.train_nest(nest)):
-            return [[False] * grid[1]] * grid[0]
+            return [[False] * width] * sizes
         for holdout in trial.holdouts:
             by_need = stacked.hypothesis.outputs(holdout.X, {m.needs for m in holdout.measures})
-            for measure in holdout.measures:
-                cells = by_need[measure.needs]
-                for i, rows in enumerate(holdout.rows):
-                    own = cells[i * grid[1] : (i + 1) * grid[1]]
+            for i, rows in enumerate(holdout.rows):
+                truth = holdout.truth.take(rows)
+                for measure in holdout.measures:
+                    own = by_need[measure.needs][i * width : (i + 1) * width]
                     own = own if isinstance(rows, slice) else own.take(rows, axis=1)
-                    risk[measure.loss, i] = measure.risks(holdout.y[rows], own)
+                    at = measure.loss, i
+                    sheet.risk[at] = measure.risks(truth, own)
+                    if sheet.influence is not None:
+                        sheet.influence[at] = self._influence(measure, truth, own, sheet.influence)
         return stacked.holds.tolist()
 
+    def _score_one(self, fit: Hypothesis, test: Holdout, sheet: Sheet, i: int, j: int) -> None:
+        by_need = fit.outputs(test.X, {measure.needs for measure in test.measures})
+        for measure in test.measures:
+            outputs, at = by_need[measure.needs][None], (measure.loss, i, j)
+            if isinstance(fit, Constant) and fit.is_chance and measure.needs == "predict":
+                turns = np.arange(len(fit.counts))  # Each row is given each class in turn.
+                outputs = (turns[:, None] + np.arange(test.X.shape[0])) % len(turns)
+            risks = measure.risks(test.truth, outputs)
+            sheet.risk[at] = risks[0] if len(risks) == 1 else risks.mean()
+            if sheet.influence is not None:
+                pulls = self._influence(measure, test.truth, outputs, sheet.influence)
+                sheet.influence[at] = pulls.mean(axis=0)
 
-def _measure(hypothesis: Hypothesis, holdout: Holdout, risk: Array) -> None:
-    by_need = hypothesis.outputs(holdout.X, {measure.needs for measure in holdout.measures})
-    guesses = isinstance(hypothesis, Constant) and hypothesis.is_chance
-    for measure in holdout.measures:
-        if guesses and measure.needs == "predict":  # Each row is given each class in turn.
-            turns = np.arange(len(hypothesis.counts))  # type: ignore[attr-defined]
-            outputs = (turns[:, None] + np.arange(holdout.X.shape[0])) % len(turns)
-            risk[measure.loss] = measure.risks(holdout.y, outputs).mean()
-        else:
-            risk[measure.loss] = measure.risks(holdout.y, by_need[measure.needs][None])[0]
+    def _influence(self, measure: Measure, truth: Truth, outputs: Array, into: Array) -> Array:
+        return self.losses[measure.loss].influence(truth, outputs, into.shape[-1])
+
+    def _score_test_rows(self, trial: Trial, i: int, sheet: Sheet) -> None:
+        """What the test rows of the i-th n say without any fit."""
+        for holdout in trial.holdouts:
+            for measure in holdout.measures:
+                ranks, guess = measure.needs == "scores", self.constants[measure.loss]
+                if ranks and len(y := holdout.truth.y) and np.ptp(y[holdout.rows[i]]) == 0:
+                    sheet.fallback[measure.loss, i] = True  # One class cannot be ranked.
+                if sheet.constant is None or guess is None:
+                    continue
+                truth = holdout.truth.take(holdout.rows[i])
+                if ranks and not guess.ndim:  # A closed form reads a class off its score.
+                    guess = np.arange(trial.nest.rows.n_classes) == guess
+                shape = 1, len(truth.y) or holdout.X.shape[0], *guess.shape
+                outputs = np.full(shape, guess, float if guess.ndim else guess.dtype)
+                sheet.constant[measure.loss, i] = measure.risks(truth, outputs)[0]

@@ -151,7 +151,7 @@ def roc(
     if positive not in classes:
         raise ValueError(f"positive={positive!r} is none of {listing(classes)}.")
     k = classes.index(positive)
-    truth = test.y == k
+    truth = test.truth.y == k
     if truth.all() or not truth.any():
         raise ValueError("The test rows hold one class. Use a smaller n, or another trial.")
     colours = sns.color_palette("colorblind", len(fits))

@@ -14,6 +14,7 @@ import pandas as pd
 from oodlearn.report import wording
 from oodlearn.results import Estimates
 from oodlearn.results.estimates import NAMES
+from oodlearn.writing import write_whole
 
 # With more learners, losses and tasks than these, the page has only some figures, or none.
 MOST_WITH_EVERY_FIGURE, MOST_WITH_A_FIGURE = 12, 60
@@ -55,7 +56,7 @@ def write_report(results: Estimates, path: Path) -> Path:
     cells.columns = cells.columns.map("_".join)
     cells = cells.reset_index()
     figures = list(_figures(results, cells[cells.m > 0]))
-    path.write_text(_render("page.html", results, cells=cells, figures=figures), encoding="utf-8")
+    write_whole(path, _render("page.html", results, cells=cells, figures=figures).encode())
     return path
 
 

@@ -46,6 +46,11 @@ def cautions(record: Record, rows: Any) -> list[str]:
     return list(filter(None, [*found, fallbacks(record)]))
 
 
+def trials(record: Record) -> str:
+    fewest, most = min(counts := record.trials_run()), max(counts)
+    return f"{most:,} trials" if fewest == most else f"{fewest:,} to {most:,} trials"
+
+
 def fallbacks(record: Record) -> str:
     fallback, done = (record.runs.split(each)[0] for each in (record.fallback, record.done))
     if not (count := fallback.any(axis=1).sum()):
@@ -66,10 +71,13 @@ def _scope(record: Record) -> str:
         return (
             "Intervals cover the sampling variance of the trials, each of which draws fresh rows."
         )
-    probabilities = "Weak and strong probabilities are those of winning on held-out rows."
+    population = "Intervals are for the population that the table came from."
+    if record.runs.replicates:
+        return population
+    counted = "Weak and strong probabilities count wins on held-out rows."
     if record.runs.resamples:
-        return f"Intervals are for the population that the table came from. {probabilities}"
-    return f"With resamples=0 the intervals describe this table only. {probabilities}"
+        return f"{population} With a number of resamples: {counted}"
+    return f"With resamples=0 the intervals describe this table only. {counted}"
 
 
 def unfinished(results: Estimates) -> str:
@@ -88,7 +96,7 @@ def by_task(results: Estimates) -> Iterator[tuple[str, Record, Any]]:
 def as_text(results: Estimates) -> str:
     lines = []
     for task, record, rows in by_task(results):
-        lines.append(f"{task}: {record.facts.description}; {record.runs.trials:,} trials")
+        lines.append(f"{task}: {record.facts.description}; {trials(record)}")
         lines += [f"  {note}" for note in record.facts.notes]
         for (learner, loss), own in rows.groupby(["learner", "loss"], sort=False):
             lines.append(f"  {learner}, {loss} loss")

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from oodlearn.arguments import NON_NEGATIVE, listing
 from oodlearn.results import intervals
 from oodlearn.results.intervals import TIE, Interval
 from oodlearn.results.records import LossFacts, Record
+from oodlearn.results.variances import Series, average
 from oodlearn.typing import Array
 
 
@@ -31,6 +33,31 @@ class Curves:
     def risks(self) -> Array:
         return self.record.risk[self.at]
 
+    @cached_property
+    def series(self) -> Series:
+        return self._series(self.at[0], slice(None), slice(None))
+
+    def _series(self, learner: int, n: slice, m: slice) -> Series:
+        record, at = self.record, (learner, self.at[1], n, m)
+        values, runs = record.risk[at], record.runs
+        influence = None if record.influence is None else record.influence[at]
+        if influence is None or np.isnan(influence[..., 0]).all():
+            return Series(values, runs)
+        values, influence, alone = values.copy(), influence.copy(), record.m[m] == 0
+        for each in (values, influence):  # With no source rows a replicate is its trial.
+            each[:, alone, : runs.replicates] = each[
+                :, alone, runs.replicates : 2 * runs.replicates
+            ]
+        assert record.facts.sizes
+        target, source = record.facts.sizes
+        used = record.n[n, None] / target, record.m[None, m] / source
+        return Series(values, runs, influence, *used, self.loss.evidence)
+
+    @property
+    def rounding(self) -> Array:
+        """For each n, the difference between two risks that rounding can make."""
+        return TIE * np.nan_to_num(np.fmax.reduce(average(self.series.own), axis=1, keepdims=True))
+
     def best_risk(self, reference: Any) -> float | None:
         """The user's `reference`, which may be a dict by loss, or else the Bayes risk."""
         if isinstance(reference, Mapping):
@@ -41,20 +68,23 @@ class Curves:
         return reference
 
     def risk(self, confidence: float) -> Interval:
-        return intervals.mean(self.risks, self.record.runs, confidence, self.loss.upper)
+        return intervals.mean(self.series, confidence, self.loss.upper)
+
+    def baseline(self, baseline: Mapping[str, Any] | None) -> Series:
+        return self._series(*self._fixed({"m": 0} if baseline is None else baseline))
 
     def efficiency(
         self, confidence: float, baseline: Mapping[str, Any] | None = None, best: float = 0.0
     ) -> Interval:
-        place = np.arange(self.record.risk[..., 0].size).reshape(self.record.risk.shape[:-1])
-        fixed = self._fixed({"m": 0} if baseline is None else baseline)
-        above = self.record.risk[fixed][0] - best
-        interval = intervals.ratio(above, self.risks - best, self.record.runs, confidence)
-        is_baseline = (place[fixed][0] == place[self.at]) & ~np.isnan(interval.estimate)
+        learner, n, m = self._fixed({"m": 0} if baseline is None else baseline)
+        interval = intervals.ratio(self.baseline(baseline) - best, self.series - best, confidence)
+        is_baseline = np.zeros(interval.estimate.shape, bool)
+        is_baseline[n, m] = learner == self.at[0]
+        is_baseline &= ~np.isnan(interval.estimate)
         return Interval(*(np.where(is_baseline, 1.0, each) for each in interval))
 
-    def _fixed(self, baseline: Mapping[str, Any]) -> tuple[Any, ...]:
-        """An index into the record that keeps the axes of the learner, n and m."""
+    def _fixed(self, baseline: Mapping[str, Any]) -> tuple[int, slice, slice]:
+        """The baseline's learner, and slices of n and m."""
         record = self.record
         axes: dict[str, list[Any]]
         axes = {"learner": record.learners, "n": record.n.tolist(), "m": record.m.tolist()}
@@ -70,17 +100,17 @@ class Curves:
                     f"The baseline's {axis} is {value!r}, but the sweep has {listing(axes[axis])}."
                 )
             index[axis] = slice(first := axes[axis].index(value), first + 1)
-        return index["learner"], self.at[1], index["n"], index["m"]
+        return index["learner"].start, index["n"], index["m"]
 
     def weak(self, epsilon: float, confidence: float) -> Interval:
-        gains = self.risks[:, :1] - self.risks
-        interval = self._chance(gains - epsilon, confidence)
+        margin = self.baseline(None) - self.series - epsilon
+        interval = intervals.probability(margin, self.rounding, confidence)
         interval.high[:, 0] = 0.0  # The baseline ties with itself.
         return interval
 
     def tally(self, epsilon: float) -> dict[str, Array]:
-        risks, _ = self.record.runs.split(self.risks)
-        gains, margin = risks[:, :1] - risks, epsilon + TIE
+        risks = self.series.own
+        gains, margin = risks[:, :1] - risks, epsilon + self.rounding[..., None]
         outcomes = {
             "better": gains > margin,
             "tied": abs(gains) <= margin,
@@ -89,8 +119,12 @@ class Curves:
         return {name: happened.sum(axis=-1) for name, happened in outcomes.items()}
 
     def strong(self, limit: float, confidence: float) -> Interval:
-        return self._chance(limit - self.risks, confidence)
+        return intervals.probability((self.series - limit) * -1.0, self.rounding, confidence)
 
-    def _chance(self, margins: Array, confidence: float) -> Interval:
-        wins = np.where(np.isnan(margins), np.nan, margins > TIE)
-        return intervals.proportion(wins, self.record.runs, confidence)
+    def beats_constant(self) -> Array:
+        """Whether the risk is below the best constant's, on the same test rows where known."""
+        runs, known = self.record.runs, self.loss.constant_risk
+        constant = self.record.constant[self.at][..., runs.own]
+        paired = average(constant - self.risks[..., : runs.detailed][..., runs.own])
+        overall = (np.inf if known is None else known) - average(self.series.own)
+        return np.where(np.isnan(paired), overall, paired) > self.rounding

@@ -18,7 +18,8 @@ def equivalent_rows(curves: Curves, confidence: float) -> dict[str, Array]:
     estimate, low, high = crossings
     bound = np.select([estimate == np.inf, estimate == -np.inf], ["at least", "at most"], "")
     within = np.clip(estimate, sizes[0], sizes[-1])
-    low, high = np.minimum(low, within), np.maximum(high, within)
+    # No target has fewer than no rows, so the lower limit stops at losing all n.
+    low, high = np.clip(low, 0, within), np.maximum(high, within)
     n = sizes[:, None]
     return {"estimate": within - n, "low": low - n, "high": high - n, "bound": bound}
 

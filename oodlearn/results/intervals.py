@@ -1,23 +1,22 @@
-"""Estimates with limits, from a value for each run (the last axis). NaN marks a missing run.
-
-On distributions the runs are independent. On a table they share its sampling variance, which the
-variance between its resamples measures.
-"""
+"""Estimates with limits, for a mean, a ratio of means and a probability."""
 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betaincinv, chdtri, expit, logit, ndtri, stdtrit
+from scipy.special import betaincinv, expit, logit, ndtri, stdtrit
 
-from oodlearn.results.records import Runs
+from oodlearn.results.variances import (
+    Series,
+    average,
+    between_resamples,
+    count,
+    quietly,
+    variance,
+    variances,
+)
 from oodlearn.typing import Array
 
-TIE = 1e-12  # Risks that are closer than this differ by rounding.
-# Resamples also differ by the noise of their few trials. Only as much of it is subtracted as is
-# there with this probability: subtracting it all would often leave nothing.
-SURELY_NOISE = 0.8
-
-_quietly = np.errstate(divide="ignore", invalid="ignore", over="ignore")
+TIE = 1e-12  # Numbers that differ by less than this share of their size differ by rounding.
 
 
 class Interval(NamedTuple):
@@ -26,111 +25,115 @@ class Interval(NamedTuple):
     high: Array
 
 
-def count(values: Array) -> Array:
-    return values.shape[-1] - np.isnan(values).sum(axis=-1)
-
-
-@np.errstate(invalid="ignore")
-def average(values: Array) -> Array:
-    return np.nansum(values, axis=-1) / count(values)
-
-
-def _variance(values: Array) -> Array:
-    squares = np.nansum((values - average(values)[..., None]) ** 2, axis=-1)
-    return np.where(count(values) > 1, squares / (count(values) - 1), np.nan)
-
-
-def _between_tables(resampled: Array, units: int) -> tuple[Array, Array]:
-    """The variance of a table's mean value from table to table, and its degrees of freedom."""
-    means = average(resampled)
-    freedom = np.maximum(count(means) - 1, 1)
-    noise = np.nan_to_num(average(_variance(resampled) / count(resampled)))
-    variance = np.maximum(_variance(means) - noise * chdtri(freedom, SURELY_NOISE) / freedom, 0)
-    return variance * units / (units - 1), np.minimum(freedom, units - 1)
-
-
-def _standard_error(own: Array, resampled: Array, runs: Runs) -> tuple[Array, Array]:
-    variance, freedom = _variance(own) / count(own), np.maximum(count(own) - 1, 1)
-    if runs.resamples and runs.units:
-        between, fewer = _between_tables(resampled, runs.units)
-        variance, freedom = variance + between, np.minimum(freedom, fewer)
-    return np.sqrt(np.where(np.isnan(variance), np.inf, variance)), freedom
-
-
-def _evidence(own: Array, runs: Runs) -> Array:
+def _evidence(series: Series) -> Array:
     """How many independent looks stand behind an estimate, at most."""
-    return np.minimum(count(own), runs.units if runs.resamples and runs.units else np.inf)
+    units = series.runs.units if series.is_for_population else None
+    rows = series.evidence if series.influence is not None else None
+    return np.minimum(count(series.own), min(units or np.inf, rows or np.inf))
 
 
-def _reach(error: Array, freedom: Array, own: Array, runs: Runs, confidence: float) -> Array:
+def log_reach(error: Array, freedom: Array, series: Series, confidence: float) -> Array:
     """Half the width on a log scale. Runs that all agree leave room for one that does not."""
-    if runs.resamples and runs.units:
-        error = np.where(error > TIE, np.maximum(error, 1 / runs.units), 0)
-    error = np.where(error > TIE, error, 1 / _evidence(own, runs))
+    if series.is_for_population and series.runs.units:
+        error = np.where(error > TIE, np.maximum(error, 1 / series.runs.units), 0)
+    error = np.where(error > TIE, error, 1 / _evidence(series))
     return error * stdtrit(freedom, (1 + confidence) / 2)
 
 
-@_quietly
-def mean(values: Array, runs: Runs, confidence: float, upper: float | None = None) -> Interval:
+@quietly
+def mean(series: Series, confidence: float, upper: float | None = None) -> Interval:
     """The mean of values from 0 to `upper`, with limits on a logit scale, or else a log scale."""
-    own, resampled = runs.split(values)
-    estimate = average(own)
-    error, freedom = _standard_error(own, resampled, runs)
-    top = upper or 1.0
+    estimate, found, top = average(series.own), variances(series), upper or 1.0
     share = estimate / top
     slope = estimate * (1 - share) if upper else estimate
-    reach = _reach(error / slope, freedom, own, runs, confidence)
+    reach = log_reach(found.error / slope, found.freedom, series, confidence)
     if upper:
         low, high = upper * expit(logit(share) - reach), upper * expit(logit(share) + reach)
     else:
         low, high = estimate * np.exp(-reach), estimate * np.exp(reach)
     # At either end of the range the scale fails, and the rule of three takes over.
-    unseen = top * (1 - ((1 - confidence) / 2) ** (1 / _evidence(own, runs)))
-    unseen = np.maximum(unseen, error * stdtrit(freedom, (1 + confidence) / 2))
+    unseen = top * (1 - ((1 - confidence) / 2) ** (1 / _evidence(series)))
+    unseen = np.maximum(unseen, found.error * stdtrit(found.freedom, (1 + confidence) / 2))
     at_end = slope <= 0
     low = np.where(at_end, np.maximum(estimate - unseen, 0), low)
     high = np.where(at_end, np.minimum(np.maximum(estimate, 0) + unseen, upper or np.inf), high)
     return Interval(estimate, low, high)
 
 
-@_quietly
-def ratio(above: Array, below: Array, runs: Runs, confidence: float) -> Interval:
-    """A ratio of the means of paired values, with limits on a log scale by the delta method."""
-    unpaired = np.isnan(above) | np.isnan(below)
-    above, below = np.where(unpaired, np.nan, above), np.where(unpaired, np.nan, below)
+@quietly
+def log_ratio(above: Series, below: Series) -> Series:
+    """What each run adds to the logarithm of the ratio of the means, by the delta method."""
 
-    def influence(part: slice) -> Array:
-        a, b = above[..., part], below[..., part]
-        return a / average(a)[..., None] - b / average(b)[..., None]
+    def relative(series: Series) -> Series:
+        scaled, stop = series * (1 / average(series.own)), series.runs.own.stop
+        resampled = series.values[..., stop:]
+        scaled.values[..., stop:] = resampled / average(resampled)[..., None]
+        return scaled
 
-    parts = influence(slice(runs.trials)), influence(slice(runs.trials, None))
-    own, resampled = runs.split(np.concatenate(parts, axis=-1))
-    reach = _reach(*_standard_error(own, resampled, runs), own, runs, confidence)
-    a, b = (np.maximum(average(runs.split(each)[0]), 0) for each in (above, below))
+    return relative(above.paired_with(below)) - relative(below.paired_with(above))
+
+
+@quietly
+def ratio(above: Series, below: Series, confidence: float) -> Interval:
+    """A ratio of the means of paired values, with limits on a log scale."""
+    above, below = above.paired_with(below), below.paired_with(above)
+    found = variances(change := log_ratio(above, below))
+    reach = log_reach(found.error, found.freedom, change, confidence)
+    a, b = (np.maximum(average(each.own), 0) for each in (above, below))
     estimate = np.where(a == b, 1.0, a / b)
     low, high = estimate * np.exp(-reach), estimate * np.exp(reach)
     if (zero := (a == 0) | (b == 0)).any():  # No log scale: divide the limits of the two means.
-        top, bottom = mean(above, runs, confidence), mean(below, runs, confidence)
+        top, bottom = mean(above, confidence), mean(below, confidence)
         low, high = np.where(zero, top.low / bottom.high, low), np.where(zero, np.inf, high)
         high = np.where((a == 0) & (b > 0), top.high / bottom.low, high)
     return Interval(estimate, low, high)
 
 
-@_quietly
-def proportion(wins: Array, runs: Runs, confidence: float) -> Interval:
-    """The share of ones, with Clopper–Pearson limits.
-
-    On a table they are those of the number of independent trials that would vary as much.
-    """
+@quietly
+def probability(margin: Series, rounding: Array, confidence: float) -> Interval:
+    """The probability that the margin is above 0, by more than `rounding`."""
+    if margin.influence is not None:
+        return _true_probability(margin, rounding, confidence)
+    wins = np.where(np.isnan(margin.values), np.nan, margin.values > rounding[..., None])
+    runs, tail = margin.runs, (1 - confidence) / 2
     own, resampled = runs.split(wins)
-    estimate, size, tail = average(own), count(own), (1 - confidence) / 2
-    if runs.resamples and runs.units:
-        between, freedom = _between_tables(resampled, runs.units)
-        share = average(wins[..., runs.trials :])
+    size = count(own)
+    if runs.resamples and runs.units:  # As many independent trials as would vary as much.
+        between, freedom = between_resamples(resampled, runs.units)
+        share = average(wins[..., runs.own.stop :])
         spread = np.where(between == 0, 0, between / (share * (1 - share)))
         spread = np.where(np.isnan(spread), np.inf, np.maximum(spread, 1 / runs.units))
         size = 1 / (spread * (stdtrit(freedom, tail) / ndtri(tail)) ** 2 + 1 / size)
-    ones, zeros = estimate * size, (1 - estimate) * size
+    return _clopper_pearson(average(own), size, tail)
+
+
+def _clopper_pearson(share: Array, size: Array, tail: float) -> Interval:
+    ones, zeros = share * size, (1 - share) * size
     low = np.where(ones > 0, betaincinv(ones, zeros + 1, tail), 0.0)
     high = np.where(zeros > 0, betaincinv(ones + 1, zeros, 1 - tail), 1.0)
-    return Interval(estimate, low, high)
+    return Interval(share, low, high)
+
+
+def _true_probability(margin: Series, rounding: Array, confidence: float) -> Interval:
+    """Take the test rows' noise out of the trials' spread, then count."""
+    own, found, tail = margin.own, variances(margin), (1 - confidence) / 2
+    centre, observed, t = average(own), variance(own), -stdtrit(found.freedom, tail)
+
+    def share(shift: Array | float, spread: Array) -> Array:
+        factor = np.nan_to_num(np.sqrt(spread / observed), nan=1, posinf=1)
+        moved = (centre + shift)[..., None] + factor[..., None] * (own - centre[..., None])
+        return average(np.where(np.isnan(own), np.nan, moved > rounding[..., None]))
+
+    estimate = share(0, found.true)
+    moved = [share(sign * t * np.sqrt(found.table), found.true) for sign in (-1, 1)]
+    stretch = 1 - ndtri(tail) * found.true_error / found.true
+    spread = [share(0, np.nan_to_num(found.true * stretch**sign)) for sign in (-1, 1)]
+    _, *counted = _clopper_pearson(estimate, count(own), tail)
+    below = np.stack([moved[0], np.minimum(*spread), counted[0]]) - estimate
+    above = np.stack([moved[1], np.maximum(*spread), counted[1]]) - estimate
+    low = estimate - np.sqrt((np.minimum(below, 0) ** 2).sum(axis=0))
+    high = estimate + np.sqrt((np.maximum(above, 0) ** 2).sum(axis=0))
+    unknown = np.isinf(found.error)
+    return Interval(
+        estimate, np.where(unknown, 0, low.clip(0)), np.where(unknown, 1, high.clip(max=1))
+    )

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from oodlearn.results.curves import Curves
-from oodlearn.results.intervals import average
+from oodlearn.results.variances import average
 
 
 def answers(curves: Curves, confidence: float) -> Iterator[dict[str, Any]]:
-    record, constant = curves.record, curves.loss.constant_risk
+    record, beats = curves.record, curves.beats_constant()
     efficiency = curves.efficiency(confidence)
     risk = average(record.runs.split(curves.risks)[0])
     for i, n in enumerate(record.n):
@@ -25,5 +25,5 @@ def answers(curves: Curves, confidence: float) -> Iterator[dict[str, Any]]:
                 "high": high,
                 "risk_alone": risk[i, 0],
                 "risk": risk[i, j],
-                "beats_constant": constant is None or min(risk[i, 0], risk[i, j]) < constant - 1e-9,
+                "beats_constant": beats[i, 0] or beats[i, j],
             }

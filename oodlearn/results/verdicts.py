@@ -13,6 +13,8 @@ def verdicts(
 ) -> Iterator[dict[str, Any]]:
     record = curves.record
     at_once = 1 - (1 - confidence) / max(len(record.m) - 1, 1)  # Bonferroni over the m above 0.
+    # Resamples only count wins on held-out rows, whose noise can sink a probability by itself.
+    noisy = record.facts.units is not None and curves.series.influence is None
     criteria = {"weak": (curves.weak(epsilon, at_once), curves.efficiency(at_once).high < 1)}
     if best is not None:
         limit = best + epsilon
@@ -25,7 +27,5 @@ def verdicts(
             if holds_from.any():
                 verdict, from_m = "holds", record.m[swept[holds_from.argmax()]]
             elif len(swept) and chance.high[i, swept[-1]] < 1 - delta:
-                # The noise of a table's few test rows can sink a probability by itself.
-                on_table = record.facts.units is not None
-                verdict = "fails" if mean_agrees[i, swept[-1]] or not on_table else verdict
+                verdict = "fails" if mean_agrees[i, swept[-1]] or not noisy else verdict
             yield {"n": n, "criterion": criterion, "verdict": verdict, "from_m": from_m}

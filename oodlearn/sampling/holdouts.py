@@ -2,16 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
-from oodlearn.losses import Loss
+from oodlearn.losses import Loss, Truth
 from oodlearn.sampling.features import take
 from oodlearn.sampling.nests import Nest
 from oodlearn.typing import Array
 
 Index = Array | slice
 EVERY_ROW = slice(None)
+BUCKETS = 64  # A table's test units are dealt into so many, and each fit keeps a number for each.
 
 
 @dataclass(slots=True)
@@ -20,7 +20,7 @@ class Measure:
 
     loss: int  # Its position among the task's losses.
     needs: str  # The method of `Hypothesis` that gives those outputs.
-    risks: Callable[[Array, Array], Array]  # Of the labels and the outputs.
+    risks: Callable[[Truth, Array], Array]  # Of the test rows and the outputs on them.
 
 
 @dataclass(slots=True)
@@ -28,13 +28,14 @@ class Holdout:
     """Inputs to predict on. `rows[i]` picks those that are fair for the nest's i-th n."""
 
     X: Any
-    y: Array  # Empty where a closed form needs no labels.
+    truth: Truth  # It has no rows where a closed form needs none.
     rows: list[Index]
     measures: list[Measure]
 
     def for_size(self, i: int) -> "Holdout":
         """Only the rows of the nest's i-th n."""
-        return Holdout(take(self.X, self.rows[i]), self.y[self.rows[i]], [EVERY_ROW], self.measures)
+        rows = self.rows[i]
+        return Holdout(take(self.X, rows), self.truth.take(rows), [EVERY_ROW], self.measures)
 
 
 @dataclass(slots=True)
@@ -46,6 +47,6 @@ class Trial:
     at: tuple[slice, slice] = (EVERY_ROW, EVERY_ROW)
 
 
-def on_labels(position: int, loss: Loss, classes: Array | None) -> Measure:
+def on_labels(position: int, loss: Loss) -> Measure:
     """The mean loss on labelled rows."""
-    return Measure(position, loss.needs, partial(loss.risks, classes=classes))
+    return Measure(position, loss.needs, loss.risks)

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+REPLICATE = -1  # In place of a resample's number: a trial once more, on a resample of the source.
+
 
 class Keys(NamedTuple):
     """Independent seeds for the parts of one trial."""
@@ -15,9 +17,13 @@ class Keys(NamedTuple):
     test: int
     learner: int
     resample: int  # Shared by all trials on one resampled table; 0 on the task itself.
+    source_resample: int = 0  # In a replicate, that of the source alone.
 
 
 def trial_keys(seed: int, trial: int, resample: int = 0) -> Keys:
+    if resample == REPLICATE:
+        source, table = _keys(seed, (resample, trial), 2)
+        return trial_keys(seed, trial)._replace(source=source, source_resample=table | 1)
     target, source, test, learner = _keys(seed, (resample, trial), 4)
     table = _keys(seed, (resample,), 1)[0] | 1 if resample else 0
     return Keys(target, source, test, learner % 2**31, table)

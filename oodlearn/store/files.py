@@ -1,38 +1,34 @@
 """A store's files. Each appears whole or not at all, and a part's name is its checksum."""
 
 import hashlib
-import os
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from oodlearn.results.records import Record, Scores
+from oodlearn.results.records import DETAILED, Record, Scores
 from oodlearn.typing import Array
+from oodlearn.writing import write_whole
 
 # Readers of Parquet folders skip names that start with a dot or an underscore.
 MANIFEST, LOCK, UNFINISHED = "_manifest.json", ".lock", ".unfinished"
 _NAMES = "task", "learner", "loss"
-_PART = "part-" + "[0-9a-f]" * 20 + ".parquet"
+_FITS, _DETAILS = "part", "_details"
 
 
 class StoreError(ValueError):
     """A store cannot be used as asked. It has not been changed."""
 
 
-def write_whole(path: Path, content: bytes) -> None:
+def write_file(path: Path, content: bytes) -> None:
     """Only the holder of the lock may call this."""
-    draft = path.with_name(UNFINISHED)
     try:
-        with draft.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
+        write_whole(path, content, UNFINISHED)
     except OSError as error:
-        draft.unlink(missing_ok=True)
         raise OSError(
             error.errno,
             f"The store {path.parent} cannot be written ({error.strerror}). What it holds is "
@@ -40,41 +36,51 @@ def write_whole(path: Path, content: bytes) -> None:
         ) from error
 
 
-def _part_name(content: bytes) -> str:
-    return f"part-{hashlib.sha256(content).hexdigest()[:20]}.parquet"
+def _file_name(kind: str, content: bytes) -> str:
+    return f"{kind}-{hashlib.sha256(content).hexdigest()[:20]}.parquet"
 
 
-def write_part(folder: Path, blocks: list[Scores], records: dict[str, Record]) -> None:
-    table = pa.concat_tables(_as_table(scores, records[scores.task]) for scores in blocks)
-    sink = pa.BufferOutputStream()
-    plain = {"risk", "fallback"}
-    pq.write_table(
-        table,
-        sink,
-        use_dictionary=[name for name in table.column_names if name not in plain],
-        write_statistics=False,
-        store_schema=False,
-    )
-    content = sink.getvalue().to_pybytes()
-    write_whole(folder / _part_name(content), content)
+def write_parts(
+    folder: Path, blocks: list[tuple[Scores, Array]], records: dict[str, Record]
+) -> None:
+    """Each block comes with a mask of its fits that the store does not hold yet."""
+    fits, details = [], []
+    for scores, is_new in blocks:
+        names = _names(scores, records[scores.task])
+        own = {"risk": scores.risk.ravel(), "fallback": scores.fallback.ravel()}
+        fits.append(pa.table(names | own).filter(is_new.ravel()))
+        details.append(_details(scores, names))
+    # Details go first: a fit that a kill then cuts off is run again, and writes the same ones.
+    for kind, tables in ((_DETAILS, details), (_FITS, fits)):
+        if len(table := pa.concat_tables(tables)):
+            sink = pa.BufferOutputStream()
+            pq.write_table(
+                table, sink, use_dictionary=list(names), write_statistics=False, store_schema=False
+            )
+            content = sink.getvalue().to_pybytes()
+            write_file(folder / _file_name(kind, content), content)
 
 
-def _as_table(scores: Scores, record: Record) -> pa.Table:
+def _names(scores: Scores, record: Record) -> dict[str, Any]:
     loss, n, m, run = np.indices(scores.risk.shape, np.int32).reshape(4, -1)
     same, named = np.zeros_like(loss), pa.DictionaryArray.from_arrays
-    return pa.table(
-        {
-            "task": named(same, [scores.task]),
-            "learner": named(same, [scores.learner]),
-            "loss": named(loss, [each.name for each in record.facts.losses]),
-            "m": scores.m[m],
-            "n": scores.n[n],
-            "resample": scores.resample[run],
-            "trial": scores.trial[run],
-            "risk": scores.risk.ravel(),
-            "fallback": scores.fallback.ravel(),
-        }
-    )
+    return {
+        "task": named(same, [scores.task]),
+        "learner": named(same, [scores.learner]),
+        "loss": named(loss, [each.name for each in record.facts.losses]),
+        "m": scores.m[m],
+        "n": scores.n[n],
+        "resample": scores.resample[run],
+        "trial": scores.trial[run],
+    }
+
+
+def _details(scores: Scores, names: dict[str, Any]) -> pa.Table:
+    constant = scores.constant.ravel()
+    influence = np.zeros(0, np.float32) if scores.influence is None else scores.influence.ravel()
+    starts = np.arange(len(constant) + 1) * (len(influence) // len(constant))
+    own = {"constant": constant, "influence": pa.ListArray.from_arrays(starts, influence)}
+    return pa.table(names | own).filter((names["trial"] < DETAILED) & (names["resample"] <= 0))
 
 
 def read_parts(folder: Path, records: dict[str, Record]) -> tuple[set[str], set[str]]:
@@ -83,7 +89,7 @@ def read_parts(folder: Path, records: dict[str, Record]) -> tuple[set[str], set[
     Returns all the tasks and all the learners that have a trial in the store.
     """
     tasks, learners = set(), set()
-    for batch in _batches(folder):
+    for batch in chain(_batches(folder, _FITS), _batches(folder, _DETAILS)):
         names, codes = batch["task"].dictionary.to_pylist(), batch["task"].indices.to_numpy()
         tasks.update(names)
         learners.update(batch["learner"].dictionary.to_pylist())
@@ -93,10 +99,10 @@ def read_parts(folder: Path, records: dict[str, Record]) -> tuple[set[str], set[
     return tasks, learners
 
 
-def _batches(folder: Path) -> Iterator[pa.RecordBatch]:
-    for path in sorted(folder.glob(_PART)):
+def _batches(folder: Path, kind: str) -> Iterator[pa.RecordBatch]:
+    for path in sorted(folder.glob(f"{kind}-{'[0-9a-f]' * 20}.parquet")):
         content = path.read_bytes()
-        if path.name != _part_name(content):
+        if path.name != _file_name(kind, content):
             raise StoreError(
                 f"The file {path} is damaged. Remove it, and the same sweep call redoes its trials."
             )
@@ -125,6 +131,10 @@ def _fill(record: Record, batch: pa.RecordBatch) -> None:
         ]
     )
     wanted = at.min(axis=0) >= 0
-    places = np.ravel_multi_index(tuple(at), record.risk.shape, mode="clip")[wanted]
-    for column in ("risk", "fallback"):
-        getattr(record, column).put(places, batch[column].to_numpy(zero_copy_only=False)[wanted])
+    places = tuple(at[:, wanted])
+    for column in {"risk", "fallback", "constant"} & set(batch.column_names):
+        getattr(record, column)[places] = batch[column].to_numpy(zero_copy_only=False)[wanted]
+    if "influence" in batch.column_names and record.influence is not None:
+        wanted &= batch["influence"].value_lengths().to_numpy() > 0
+        values = batch["influence"].filter(wanted).flatten().to_numpy()
+        record.influence[tuple(at[:, wanted])] = values.reshape(-1, record.influence.shape[-1])

@@ -25,7 +25,7 @@ import pandas as pd
 
 import oodlearn
 
-# Raise this when a change to oodlearn gives other risks for the same sweep.
+# Raise this for a change to oodlearn's risks that a replayed trial might not show.
 REVISION = 1
 FILE = "the file of"
 DEEPEST_NAME = 6
@@ -105,6 +105,8 @@ class _Walk:
                 self.visit(value.tolist(), name)
             else:
                 self.digests[name].update(np.ascontiguousarray(value).reshape(-1).view(np.uint8))
+        elif hasattr(type(value), "detach") and hasattr(type(value), "cpu"):  # A torch tensor.
+            self.visit(value.detach().cpu().double().numpy(), name)
         elif isinstance(value, pd.DataFrame | pd.Series):
             frame = pd.DataFrame(value)
             self.note(name, list(frame.columns), list(frame.dtypes))

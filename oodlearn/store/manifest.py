@@ -1,7 +1,7 @@
 """The manifest: what a store's trials were run with, and which were asked for."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, astuple, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +9,10 @@ import numpy as np
 
 from oodlearn.report import Results
 from oodlearn.results.records import LossFacts, Record, Runs, Settings, TaskFacts
-from oodlearn.store.files import MANIFEST, StoreError, write_whole
+from oodlearn.store.files import MANIFEST, StoreError, write_file
 from oodlearn.store.fingerprints import FILE
 
-FORMAT = 1
+FORMAT = 2  # It adds to format 1, whose every file means the same in it.
 CHANGES_AS_IT_RUNS = "*"  # In place of the digest of a part such as a counter or a log.
 Fingerprint = dict[str, str]
 
@@ -31,7 +31,7 @@ class Manifest:
         try:
             content = json.loads(path.read_bytes())
             version = content.pop("format")
-            if version == FORMAT:
+            if version in (1, FORMAT):
                 return cls(**content)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise StoreError(
@@ -42,14 +42,14 @@ class Manifest:
 
     def write(self, folder: Path) -> None:
         content = json.dumps({"format": FORMAT} | asdict(self), indent=1, ensure_ascii=False)
-        write_whole(folder / MANIFEST, content.encode())
+        write_file(folder / MANIFEST, content.encode())
 
     def admit(self, results: Results, fingerprints: dict[tuple[str, str], Fingerprint]) -> None:
         """Add a sweep, unless it means something else by a name that is stored already."""
         for name, value in asdict(results.settings).items():
-            if value != self.settings[name]:
+            if value != (stored := getattr(Settings(**self.settings), name)):
                 raise StoreError(
-                    f"This store was run with {name}={self.settings[name]}, not {value}. "
+                    f"This store was run with {name}={stored}, not {value}. "
                     "Use that, or another store."
                 )
         for (kind, name), new in fingerprints.items():
@@ -64,11 +64,18 @@ class Manifest:
             self.learners[name]["description"] = description
         for task, record in results.records.items():
             self.tasks[task]["facts"] = asdict(record.facts)
-            sweep = {"task": task, "learners": record.learners, "m": record.m.tolist()}
-            sweep |= {"n": record.n.tolist(), "trials": record.runs.trials}
-            sweep |= {"resamples": record.runs.resamples}
-            if sweep not in self.sweeps:
-                self.sweeps.append(sweep)
+
+    def expect(self, task: str, record: Record, learner: str, runs: Runs) -> bool:
+        """Note that these runs are asked for, and say whether that is new."""
+        grid = {"task": task, "learners": [learner], "m": record.m.tolist(), "n": record.n.tolist()}
+        sweep = grid | {
+            "trials": runs.trials,
+            "resamples": runs.resamples,
+            "replicates": runs.replicates,
+        }
+        if is_new := sweep not in self.sweeps:
+            self.sweeps.append(sweep)
+        return is_new
 
     def forget(self, kind: str, name: str, before: Fingerprint, after: Fingerprint) -> None:
         """What a sweep changes by running is state, not a setting, and is no longer compared."""
@@ -101,20 +108,25 @@ class Manifest:
         sweeps = [sweep for sweep in self.sweeps if sweep["task"] == task]
         learners = list(dict.fromkeys(name for sweep in sweeps for name in sweep["learners"]))
         m, n = (np.unique([size for sweep in sweeps for size in sweep[axis]]) for axis in "mn")
-        trials, resamples = (max(sweep[key] for sweep in sweeps) for key in ("trials", "resamples"))
-        return Record.empty(facts, learners, m, n, Runs(trials, resamples, facts.units))
+        trials, resamples, _, replicates = zip(*map(astuple, map(_runs, sweeps)), strict=True)
+        runs = Runs(max(trials), max(resamples), facts.units, max(replicates))
+        return Record.empty(facts, learners, m, n, runs)
 
     def count_missing(self, task: str, record: Record) -> int:
-        done = record.done
-        asked, names = np.zeros_like(done), record.runs.names(np.arange(len(record.runs)))
+        missing = np.zeros_like(record.done)
         for sweep in (sweep for sweep in self.sweeps if sweep["task"] == task):
-            runs = Runs(sweep["trials"], sweep["resamples"]).positions(*names) >= 0
-            cells = np.isin(record.n, sweep["n"]), np.isin(record.m, sweep["m"])
-            asked[np.ix_(np.isin(record.learners, sweep["learners"]), *cells)] |= runs
-        return int((asked & ~done).sum())
+            cells = np.ix_(np.isin(record.n, sweep["n"]), np.isin(record.m, sweep["m"]))
+            for learner in map(record.learners.index, sweep["learners"]):
+                missing[learner][cells] |= record.lacking(learner, _runs(sweep))[cells]
+        return int(missing.sum())
+
+
+def _runs(sweep: dict[str, Any]) -> Runs:
+    return Runs(sweep["trials"], sweep["resamples"], None, sweep.get("replicates", 0))
 
 
 def _changes(old: Fingerprint, new: Fingerprint) -> list[str]:
     state = tuple(f"{name}." for name, digest in old.items() if digest == CHANGES_AS_IT_RUNS)
-    names = [name for name in old | new if not f"{name}.".startswith(state)]
+    # A part that is new, such as a parameter of a later release, is left to the replayed trial.
+    names = [name for name in old if not f"{name}.".startswith(state)]
     return [name for name in names if old.get(name) != new.get(name)]

@@ -1,6 +1,5 @@
 """A store that a sweep is writing, and `load` to read one."""
 
-import os
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -8,17 +7,19 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from oodlearn.arguments import listing
+from oodlearn.fitting.estimators import unfitted
 from oodlearn.report import Results
-from oodlearn.results.records import Scores
-from oodlearn.store.files import LOCK, MANIFEST, StoreError, read_parts, write_part
+from oodlearn.results.records import Runs, Scores
+from oodlearn.store.files import LOCK, MANIFEST, StoreError, read_parts, write_parts
 from oodlearn.store.fingerprints import fingerprint
 from oodlearn.store.manifest import Fingerprint, Manifest
+from oodlearn.typing import Array, FilePath
 
 # Seconds of a worker's time that may wait in memory. It grows, so that parts stay few.
 FIRST_WAIT, LONGEST_WAIT = 0.5, 5.0
 
 
-def load(store: str | os.PathLike[str]) -> Results:
+def load(store: FilePath) -> Results:
     """The results in a store, finished or not. It needs no task or learner, and runs no code.
 
     Args:
@@ -45,7 +46,8 @@ class Store:
         self.folder, self.results = Path(folder).expanduser().absolute(), results
         self.tasks, self.learners = tasks, learners
         self.lock = FileLock(self.folder / LOCK, timeout=0)
-        self.waiting: list[Scores] = []
+        self.waiting: list[tuple[Scores, Array]] = []
+        self.admitted = False
         self.seconds, self.patience = 0.0, FIRST_WAIT
 
     def __enter__(self) -> "Store":
@@ -58,17 +60,29 @@ class Store:
             raise StoreError(
                 f"The store {self.folder} is in use by another sweep. Wait, or use another store."
             ) from None
+        except (OSError, NotImplementedError) as error:
+            raise StoreError(
+                f"The store {self.folder} cannot be locked ({error}). Use a folder that you may "
+                "write to, on a filesystem that has locks, such as a local disk."
+            ) from error
         try:
             self.manifest = self._read()
             self.manifest.admit(self.results, self.fingerprints)
-            self.manifest.write(self.folder)
         except BaseException:
             self.lock.release()
             raise
         return self
 
-    def add(self, scores: Scores, seconds: float) -> None:
-        self.waiting.append(scores)
+    def expect(self, wanted: dict[tuple[str, str], Runs]) -> None:
+        """Note what is about to run. Nothing is written before the first call."""
+        records = self.results.records
+        news = [self.manifest.expect(t, records[t], k, runs) for (t, k), runs in wanted.items()]
+        if any(news) or not self.admitted:
+            self.manifest.write(self.folder)
+        self.admitted = True
+
+    def add(self, scores: Scores, is_new: Array, seconds: float) -> None:
+        self.waiting.append((scores, is_new))
         self.seconds += seconds
         if self.seconds >= self.patience:
             self.patience = min(1.5 * self.patience, LONGEST_WAIT)
@@ -77,7 +91,7 @@ class Store:
     def __exit__(self, *stop: object) -> None:
         try:
             self._flush()
-            if (after := self._fingerprints()) != self.fingerprints:
+            if self.admitted and (after := self._fingerprints()) != self.fingerprints:
                 for key, before in self.fingerprints.items():
                     self.manifest.forget(*key, before, after[key])
                 self.manifest.write(self.folder)
@@ -87,7 +101,7 @@ class Store:
     def _flush(self) -> None:
         # Blocks wait until they are on disk, so that leaving redoes a write that Ctrl-C cut short.
         if self.waiting:
-            write_part(self.folder, self.waiting, self.results.records)
+            write_parts(self.folder, self.waiting, self.results.records)
         self.waiting, self.seconds = [], 0.0
 
     def _check_folder(self) -> None:
@@ -111,8 +125,6 @@ class Store:
         return Manifest(asdict(self.results.settings), self.results.versions)
 
     def _fingerprints(self) -> dict[tuple[str, str], Fingerprint]:
-        from oodlearn.fitting.estimators import unfitted  # Reading a store needs no scikit-learn.
-
         tasks = {("task", name): task.identity() for name, task in self.tasks.items()}
         learners = {
             ("learner", name): {"learner": unfitted(learner)}

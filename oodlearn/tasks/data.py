@@ -2,12 +2,14 @@
 
 import copy
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
-from oodlearn.losses import Loss
+from oodlearn.losses import Loss, Truth, best_constant
+from oodlearn.losses.choosing import refuse_score
 from oodlearn.sampling.holdouts import Trial
 from oodlearn.sampling.seeds import Keys
-from oodlearn.tasks.labels import read_labels
+from oodlearn.tasks.labels import as_targets, read_labels
 from oodlearn.typing import Array
 
 
@@ -29,15 +31,28 @@ class Data(ABC):
     n_sources: int
     stage: Stage | None = None
     units: int | None = None  # The independent rows or groups of a table's target.
+    sizes: list[int] | None = None  # The rows of a table's target, and of its sources together.
+    row_bytes: float  # What one row of features takes as floats.
 
     def _read_labels(self, labels: Array, loss: Any) -> None:
         self.losses, self.classes = read_labels(labels, loss)
         self.has_default_loss = loss is None
+        for each in self.losses:
+            refuse_score(each, Truth(as_targets(labels, self.classes), self.classes))
 
     def with_loss(self, loss: Any) -> Self:
         other = copy.copy(self)
+        vars(other).pop("constants", None)
         other._read_labels(self.labels(), loss)
         return other
+
+    def target_truth(self) -> Truth:
+        return Truth(self.target_labels(), self.classes)
+
+    @cached_property
+    def constants(self) -> list[Array | None]:
+        """For each loss, the best output for the target if the features are ignored."""
+        return [best_constant(loss, self.target_truth()) for loss in self.losses]
 
     def bayes_risk(self, loss: Loss) -> float | None:
         return None

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit, ndtr, ndtri, softmax
 
-from oodlearn.losses import BY_NAME, Loss, RowLoss, as_losses
+from oodlearn.losses import BY_NAME, Loss, RowLoss, Truth, as_losses
 from oodlearn.sampling.holdouts import Measure
 from oodlearn.typing import Array
 
@@ -63,7 +63,7 @@ class Classification(Distribution):
     def measures(self, X: Array, losses: Mapping[int, Loss]) -> dict[int, Measure]:
         posterior = self.posterior(X)
 
-        def risks(loss: Loss, best: Array, y: Array, outputs: Array) -> Array:
+        def risks(loss: Loss, best: Array, truth: Truth, outputs: Array) -> Array:
             regret = _expected(loss, posterior, outputs) - best
             return np.maximum(regret.mean(axis=-1), 0) + (self.bayes_risk(loss) or 0.0)
 
@@ -237,7 +237,7 @@ class Regression(Distribution):
     def measures(self, X: Array, losses: Mapping[int, Loss]) -> dict[int, Measure]:
         mean = self.mean(X)
 
-        def risks(name: str, y: Array, outputs: Array) -> Array:
+        def risks(name: str, truth: Truth, outputs: Array) -> Array:
             if name == "squared":
                 return self.noise**2 + ((outputs - mean) ** 2).mean(axis=-1)
             z = (outputs - mean) / self.noise  # The error is a folded normal.
@@ -264,7 +264,7 @@ class LinearGaussian(Regression):
         super().__init__(partial(np.inner, self.slopes), noise, np.zeros(len(self.slopes)))
 
     def closed_form(self, position: int, loss: Loss) -> Measure | None:
-        def risks(y: Array, outputs: Array) -> Array:
+        def risks(truth: Truth, outputs: Array) -> Array:
             bias, slopes = outputs[:, 0], outputs[:, 1:] - outputs[:, :1]
             return self.noise**2 + bias**2 + ((slopes - self.slopes) ** 2).sum(axis=1)
 

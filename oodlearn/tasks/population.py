@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from oodlearn.losses import Loss
+from oodlearn.losses import Loss, Truth
 from oodlearn.sampling.features import form_of
 from oodlearn.sampling.holdouts import EVERY_ROW, Holdout, Trial, on_labels
 from oodlearn.sampling.nests import Nest
@@ -49,6 +49,7 @@ class Population(Data):
         if len({y.dtype.kind == "U" for y in self.pilots}) > 1:
             raise ValueError("One side's labels are text and another's are numbers. Use one kind.")
         self.features = self.columns or list(range(pilots[0][0][0].size))
+        self.row_bytes = pilots[0][0][0].nbytes
         self._read_labels(self.labels(), loss)
 
     def __str__(self) -> str:
@@ -147,7 +148,9 @@ class Population(Data):
         if known and linear:
             exact = [each for i, loss in left.items() if (each := known.closed_form(i, loss))]
             if exact:
-                holdouts.append(Holdout(known.probes, np.zeros(0), every_row, exact))
+                holdouts.append(
+                    Holdout(known.probes, Truth(np.zeros(0), self.classes), every_row, exact)
+                )
             for each in exact:
                 del left[each.loss]
         if not left:
@@ -159,5 +162,5 @@ class Population(Data):
             classes = np.union1d(classes, met)  # A class too rare for the pilot.
         by_posterior = known.measures(X, left) if known else {}
         y = as_targets(y, classes)
-        measures = [by_posterior.get(i) or on_labels(i, loss, classes) for i, loss in left.items()]
-        return [*holdouts, Holdout(X, y, every_row, measures)], classes
+        measures = [by_posterior.get(i) or on_labels(i, loss) for i, loss in left.items()]
+        return [*holdouts, Holdout(X, Truth(y, classes), every_row, measures)], classes

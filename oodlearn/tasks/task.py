@@ -11,7 +11,7 @@ from oodlearn.losses import Loss
 from oodlearn.reading.files import TableLike
 from oodlearn.sampling.holdouts import Trial
 from oodlearn.sampling.rows import Sample
-from oodlearn.sampling.seeds import Keys, trial_keys
+from oodlearn.sampling.seeds import REPLICATE, Keys, trial_keys
 from oodlearn.tasks.data import Data
 from oodlearn.tasks.labels import Losses
 from oodlearn.tasks.population import Population, Sampler
@@ -220,9 +220,11 @@ class Task:
             seed: The sweep's seed.
             trial: The trial's number, from 0.
             balanced: The sweep's setting.
-            resample: The number of a resampled table, from 1; 0 is the table itself.
+            resample: The number of a resampled table, from 1; 0 is the table itself, and -1
+                resamples its source alone.
         """
-        whole(0).check(seed=seed, trial=trial, resample=resample)
+        whole(0).check(seed=seed, trial=trial)
+        whole(REPLICATE).check(resample=resample)
         rows = self.draw_cell(m, n, trial_keys(seed, trial, resample), balanced).nest.rows
         assert rows.domain is not None
         return Sample(rows.X, rows.labels, rows.domain, rows.groups)

@@ -145,7 +145,7 @@ def _half_space_dichotomies(X: Array) -> Array:
     """Add a point at a time: only a separable labelling can extend to a separable one."""
     _refuse_beyond(len(X), MOST_PROGRAMS, "linear programs")
     cover = sauer_bound(len(X) - 1, min(X.shape[1] + 1, 20))  # Cover's count, summed over sizes.
-    _refuse_beyond(2 * cover, MOST_PROGRAMS, "linear programs")
+    _refuse_beyond(2 * int(cover), MOST_PROGRAMS, "linear programs")
     found = [[False]]  # The other half are their opposites.
     for size in range(2, len(X) + 1):
         extended = ([*labels, last] for labels in found for last in (False, True))

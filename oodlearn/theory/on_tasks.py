@@ -59,7 +59,7 @@ def decompose(
     def risk(each: Any) -> float:
         model = each if hasattr(each, "predict") else SimpleNamespace(predict=each)
         outputs = getattr(Fitted(model, task.classes), measure.needs)(holdout.X)
-        return float(measure.risks(holdout.y, outputs[None])[0])
+        return float(measure.risks(holdout.truth, outputs[None])[0])
 
     if isinstance(hypotheses, StepClass):
         hypotheses = [_best_of(hypotheses, task, holdout.X, rows, seed)]

@@ -106,7 +106,7 @@ def test_boosters_take_weights_and_samples_that_lack_a_class(patients, booster):
     weight = np.where(sample.sample_domain < 0, 1, 0.25)
     scaler = StandardScaler().fit(sample.X, sample_weight=weight)
     by_hand = clone(booster).fit(scaler.transform(sample.X), y, sample_weight=weight)
-    miss = -np.eye(4)[test.y]
+    miss = -np.eye(4)[test.truth.y]
     miss[:, classes] += by_hand.predict_proba(scaler.transform(test.X))
     assert len(classes) < 4
     assert risks(task, learner, trials=1)[1] == pytest.approx((miss**2).sum(axis=1).mean())

@@ -2,9 +2,11 @@
 
 import time
 import warnings
-from collections.abc import Callable
+from asyncio import CancelledError
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
+from queue import Empty, SimpleQueue
 from typing import Any
 
 from oodlearn.engine.backends.local import worker_died
@@ -15,17 +17,46 @@ from oodlearn.engine.schedule import Schedule
 LONGEST_WITHOUT_WORKERS = 600  # Seconds. A batch system may take a while to start them.
 
 
-def run_on_cluster(schedule: Schedule, collect: Callable[[Outcome], None], client: Any) -> None:
-    from distributed import KilledWorker, wait
+class ClusterBackend:
+    def __init__(self, client: Any) -> None:
+        if client.asynchronous:
+            raise ValueError("A sweep blocks until it ends. Give a Client with asynchronous=False.")
+        self.client = client
 
-    packed = PickledJobs.of(schedule.jobs)
-    # The scheduler keeps a task's recipe, so unlike scattered data this outlives any worker.
-    with warnings.catch_warnings(action="ignore"):  # Dask advises scattering what is large.
-        pickled = client.submit(PickledJobs, *packed, key=f"oodlearn-pickled-{packed.token}")
-    running: set[Any] = set()
-    blocks, last_staffed = schedule.blocks(), time.monotonic()
-    try:
+    def run(self, schedule: Schedule, collect: Callable[[Outcome], None]) -> None:
+        running: set[Any] = set()
+        try:
+            for outcome in self._outcomes(schedule, running) if schedule.fits_left else ():
+                collect(outcome)
+        finally:
+            if self.client.status == "running":
+                with suppress(OSError):
+                    self.client.cancel(list(running))
+
+    def _outcomes(self, schedule: Schedule, running: set[Any]) -> Iterator[Outcome]:
+        from distributed import KilledWorker
+
+        packed = PickledJobs.of(schedule.jobs)
+        try:
+            yield from self._submit_all(schedule, packed, running)
+        except KilledWorker as error:
+            raise worker_died(schedule) from error
+        except SweepError:
+            raise
+        except (Exception, CancelledError) as error:  # A trial's own failure is a SweepError.
+            raise SweepError(f"The Dask cluster failed or went away: {error!r}.") from error
+
+    def _submit_all(
+        self, schedule: Schedule, packed: PickledJobs, running: set[Any]
+    ) -> Iterator[Outcome]:
+        client, finished = self.client, SimpleQueue[Any]()
+        # The scheduler keeps a task's recipe, so unlike scattered data this outlives any worker.
+        with warnings.catch_warnings(action="ignore"):  # Dask advises scattering what is large.
+            pickled = client.submit(PickledJobs, *packed, key=f"oodlearn-jobs-{packed.token}")
+        blocks, last_staffed = schedule.blocks(), time.monotonic()
         while schedule.fits_left:
+            if client.status != "running":
+                raise ConnectionError(f"its client is {client.status}")
             if threads := sum(client.nthreads().values()):
                 schedule.workers, last_staffed = threads, time.monotonic()
             elif time.monotonic() - last_staffed > LONGEST_WITHOUT_WORKERS:
@@ -33,16 +64,11 @@ def run_on_cluster(schedule: Schedule, collect: Callable[[Outcome], None], clien
             if not running:
                 blocks = schedule.blocks()
             for block in islice(blocks, max(2 * schedule.workers - len(running), 0)):
-                running.add(client.submit(run_block, pickled, block, pure=False))
-            with suppress(TimeoutError):
-                wait(running, timeout=1, return_when="FIRST_COMPLETED")
-            for future in sorted(
-                (f for f in running if f.done()), key=lambda f: f.status != "finished"
-            ):
+                running.add(future := client.submit(run_block, pickled, block, pure=False))
+                future.add_done_callback(finished.put)
+            with suppress(Empty):
+                finished.get(timeout=1)
+            done = [future for future in running if future.done()]
+            for future in sorted(done, key=lambda each: each.status != "finished"):
                 running.remove(future)
-                collect(future.result())
-    except KilledWorker as error:
-        raise worker_died(schedule) from error
-    finally:
-        if client.status == "running":
-            client.cancel([pickled, *running])
+                yield future.result()

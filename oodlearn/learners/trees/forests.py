@@ -42,8 +42,8 @@ class _Forest(TreeLearner):
 
     def _grow(self, rows: Rows, key: int, categorical: Array | None) -> TreeEnsemble:
         rows = class_weighted(rows, self.class_weight)
-        draws = self.max_samples or 1.0
-        draws = int(draws) if isinstance(draws, Integral) else max(1, int(draws * len(rows)))
+        draws = self.max_samples or len(rows)
+        draws = int(draws if isinstance(draws, Integral) else max(1, draws * rows.weights.sum()))
         cumulative = np.zeros(0) if rows.weight is None else rows.weight.cumsum()
 
         def weights(first: int, stop: int) -> Array:
@@ -66,7 +66,7 @@ class RandomForestClassifier(_Forest):
         min_samples_leaf: The fewest rows, or share of them, in a leaf.
         max_features: The features tried at each split: a number, a share, "sqrt", "log2" or None.
         bootstrap: Whether each tree draws its rows with replacement, or has them all.
-        max_samples: How many rows, or what share, each tree draws.
+        max_samples: How many rows each tree draws, or what share of their total weight.
         class_weight: A weight for each class, or "balanced" to make their totals equal.
         n_jobs: The number of threads.
         random_state: A seed. In a sweep, None takes the trial's.
@@ -104,7 +104,7 @@ class RandomForestRegressor(_Forest):
         min_samples_leaf: The fewest rows, or share of them, in a leaf.
         max_features: The features tried at each split: a number, a share, "sqrt", "log2" or None.
         bootstrap: Whether each tree draws its rows with replacement, or has them all.
-        max_samples: How many rows, or what share, each tree draws.
+        max_samples: How many rows each tree draws, or what share of their total weight.
         n_jobs: The number of threads.
         random_state: A seed. In a sweep, None takes the trial's.
     """

@@ -38,5 +38,9 @@ class Wrapper(MetaEstimatorMixin, Learner):
 
     def _inherited(self, **own: Any) -> Capabilities:
         """Its learner's capabilities, less those that a wrapper does not pass on by itself."""
-        lost: dict[str, Any] = {"continues": False, "leaves_out": False, "rotation_invariant": False}
+        lost: dict[str, Any] = {
+            "continues": False,
+            "leaves_out": False,
+            "rotation_invariant": False,
+        }
         return replace(capabilities_of(self.learner), missing_classes=True, **lost | own)

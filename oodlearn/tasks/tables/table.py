@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from oodlearn.losses import Truth
 from oodlearn.reading import Encoder
 from oodlearn.sampling.features import form_of, take
-from oodlearn.sampling.holdouts import Holdout, Index, Trial, on_labels
+from oodlearn.sampling.holdouts import BUCKETS, Holdout, Index, Trial, on_labels
 from oodlearn.sampling.nests import Nest
 from oodlearn.sampling.rows import Rows
-from oodlearn.sampling.seeds import Keys
+from oodlearn.sampling.seeds import Keys, generator
 from oodlearn.tasks.balance import balanced_positions
 from oodlearn.tasks.data import Data, Stage
 from oodlearn.tasks.labels import as_targets
@@ -45,6 +46,10 @@ class Table(Data):
         self.domain = domain[order]
         self.notes, self.domains = notes, list(map(str, domains))
         self.units = len(self.layout.target.sizes)
+        self.sizes = [rows := int((domain < 0).sum()), len(domain) - rows]
+        self.row_bytes = 8 * (X.size / len(domain))
+        # In a fixed random order, since a table may be sorted, and no seed should change it.
+        self._bucket = (generator(0).permutation(self.units) % BUCKETS)[self.layout.unit[:rows]]
         self.imputes = imputes = isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind == "f"
         self.incomplete = np.flatnonzero(np.isnan(X).any(axis=0)) if imputes else np.zeros(0, int)
         self.form = "matrix" if imputes and X.dtype == np.float64 else form_of(self.X)
@@ -71,6 +76,9 @@ class Table(Data):
 
     def labels(self) -> Array:
         return self._labels
+
+    def _truth(self, index: Array) -> Truth:
+        return Truth(self.y[index], self.classes, self._bucket[index])
 
     def rows(self, index: Array) -> Rows:
         X, y, groups = take(self.X, index), self.y[index], self.layout.units_of(index)
@@ -118,14 +126,15 @@ class Table(Data):
         layout = self.layout
         free, aside = layout.split(keys.test) if layout.sets_aside(balanced) else (None, None)
         target = self._training(layout.target, int(n[-1]), keys.target, keys, free, balanced)
-        source = self._source(int(m[-1]), keys, free, balanced)
+        source_keys = keys._replace(resample=keys.source_resample) if keys.source_resample else keys
+        source = self._source(int(m[-1]), source_keys, free, balanced)
         test, test_rows = self._testing(target, n, keys, aside, test_size)
 
         rows = self.rows(np.concatenate([target, source]))
-        measures = [on_labels(i, loss, self.classes) for i, loss in enumerate(self.losses)]
+        measures = [on_labels(i, loss) for i, loss in enumerate(self.losses)]
         trial = Trial(
             Nest(rows, m, n, keys.learner),
-            [Holdout(take(self.X, test), self.y[test], test_rows, measures)],
+            [Holdout(take(self.X, test), self._truth(test), test_rows, measures)],
         )
         return impute(trial, self.incomplete) if len(self.incomplete) else [trial]
 
