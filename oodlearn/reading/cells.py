@@ -103,12 +103,8 @@ def read_names(column: pd.Series, keep: Iterable[object] = ()) -> pd.Series:
         if keys[i] not in missing:
             names.setdefault(keys[i], values[i])
     if len(names) > 2 and is_yes_or_no(names):
-        pairs = [pair for key in names for pair in _NO_YES if key in pair and {*pair} <= {*names}]
-        pair = (
-            pairs[0]
-            if pairs
-            else [min(names, key=TRUTH.__getitem__), max(names, key=TRUTH.__getitem__)]
-        )
+        commonest = min(names, key=TRUTH.__getitem__), max(names, key=TRUTH.__getitem__)
+        pair = next((pair for pair in _NO_YES if {*pair} <= {*names}), commonest)
         names = {key: names[pair[TRUTH[key]]] for key in names}
     merged = np.array([*(names.get(key) for key in keys), None], dtype=object)
     return pd.Series(merged[codes], column.index, name=column.name, dtype=object)

@@ -44,7 +44,7 @@ def read_delimited(
     opener = _OPENERS.get(path.suffix.lower(), open)
     if encoding is None:
         with opener(path, "rb") as file:
-            encoding = _encoding_of(file.read())
+            encoding = _encoding_of(file)
 
     def rows(separator: str, strict: bool) -> Iterator[list[str]]:
         with opener(path, "rt", encoding=encoding, newline="") as file:
@@ -61,17 +61,43 @@ def read_delimited(
     if not len(index):
         return pd.DataFrame(columns=header.names)
 
-    with opener(path, "rt", encoding=encoding, newline="") as file:
-        for _ in islice(_rows(file, separator, False), header.number):
-            pass
-        textual = _text_columns(header.names, sample, text, mark)
-        frame = _parse(file, separator, len(header.cells), textual, mark, skipped, header.number)
+    textual = _text_columns(header.names, sample, text, mark)
+
+    def parse(columns: Iterable[int], missing: list[str]) -> pd.DataFrame:
+        with opener(path, "rt", encoding=encoding, newline="") as file, warnings.catch_warnings():
+            # Text far down a column of numbers is judged later, cell by cell.
+            warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+            list(islice(_rows(file, separator, False), header.number))
+            return pd.read_csv(
+                file,
+                sep=separator,
+                decimal=mark or ".",
+                header=None,
+                names=range(len(header.cells)),
+                usecols=columns,
+                index_col=False,
+                skiprows={number - header.number - 1 for number in skipped},
+                skip_blank_lines=False,
+                skipinitialspace=True,
+                dtype=dict.fromkeys(textual, pd.StringDtype("pyarrow")),
+                keep_default_na=False,
+                na_values=missing,
+                **_EXACT,
+            )
+
+    frame = parse(range(len(header.cells)), _NO_NUMBER)
+    # Among text, "NA" may be a name. Giving pandas codes for each column is slow on wide files.
+    if doubtful := [i for i in sorted(textual) if frame[i].hasnans]:
+        frame[doubtful] = parse(doubtful, [""])
     frame.index, frame.columns = index, header.names
     frame.attrs["mark"] = mark
     return frame
 
 
-def _encoding_of(content: bytes) -> str:
+def _encoding_of(file: IO[bytes]) -> str:
+    blocks = iter(lambda: file.read(2**14) + file.readline(), b"")
+    start = next(blocks, b"")  # Later blocks of plain ASCII would say nothing more.
+    content = b"".join([start, *islice((b for b in blocks if not b.isascii()), 10)])
     guess = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)
     if guess["encoding"] is None:
         raise UnicodeError("it is not text")
@@ -118,33 +144,3 @@ def _text_columns(
     return {i for i, cells in columns if not all(map(plain, cells))} | {
         i for i, name in enumerate(header) if spelling(name) in asked
     }
-
-
-def _parse(
-    file: IO[str],
-    separator: str,
-    width: int,
-    textual: set[int],
-    mark: str | None,
-    skipped: list[int],
-    above: int,
-) -> pd.DataFrame:
-    with warnings.catch_warnings():
-        # Text far down a column of numbers is judged later, cell by cell.
-        warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-        return pd.read_csv(
-            file,
-            sep=separator,
-            decimal=mark or ".",
-            header=None,
-            names=range(width),
-            usecols=range(width),
-            index_col=False,
-            skiprows={number - above - 1 for number in skipped},
-            skip_blank_lines=False,
-            skipinitialspace=True,
-            dtype=dict.fromkeys(textual, pd.StringDtype("pyarrow")),
-            keep_default_na=False,
-            na_values={i: [""] if i in textual else _NO_NUMBER for i in range(width)},
-            **_EXACT,
-        )

@@ -1,6 +1,7 @@
 """Read numbers as people type them: in either notation, with a currency, per cent or a unit."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -31,7 +32,7 @@ def _parse(value: object, words: bool = True) -> tuple[float, float, str]:
     """A cell's number with a decimal point and with a decimal comma (or NaN), and its unit."""
     if isinstance(value, int | float | np.number):
         return float(value), float(value), ""
-    text = tidy(value)
+    text = unicodedata.normalize("NFKC", tidy(value))
     unit = "".join(_SYMBOL.findall(text))
     bare = _DECORATION.sub("", text).strip().replace("−", "-")
     if words and (word := _UNIT.search(bare)):

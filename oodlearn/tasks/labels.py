@@ -57,7 +57,8 @@ def read_labels(labels: Array, loss: Losses) -> tuple[tuple[Loss, ...], Array | 
     if len(values) > MOST_CLASSES or (fractional and not surely_classes):
         raise ValueError(
             f"The labels take {len(values):,} values ({listing(values, 3)}). Classes must be text "
-            f"or whole numbers, at most {MOST_CLASSES:,} of them; for regression use loss='squared'."
+            f"or whole numbers, at most {MOST_CLASSES:,} of them. "
+            "For regression use loss='squared'."
         )
     if len(values) < 2:
         raise ValueError(f"Every label is {listing(values)}; a classifier needs two classes.")
@@ -79,7 +80,7 @@ def check_shared_classes(
         return
     present = np.zeros((domain.max() + 2, len(classes)), bool)
     present[domain + 1, y] = True
-    for side in np.flatnonzero(~(present & present[0]).any(axis=1)):
+    for side in np.flatnonzero(~(present & present[0]).any(axis=1)).tolist():
         source = f"The source {names[side]!r}" if names else f"Source {side}"
         raise ValueError(
             f"{source} has the classes {listing(classes[present[side]], 5)} and the target has "

@@ -1,5 +1,6 @@
 """A file as users really save it gives the numbers of the clean table."""
 
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -31,6 +32,11 @@ SAVED = {
     "a decomposed accent": lambda t: t.to_csv(index=False).replace("ã", "a\u0303", 1).encode(),
     "capitals": lambda t: t.rename(columns=str.upper).to_csv(index=False).encode(),
     "spaces": lambda t: t.to_csv(index=False).replace(",", ", ").encode(),
+    "two exports joined": lambda t: (european(t[:50]) + european(t[50:])).encode(),
+    "a row of descriptions": lambda t: (
+        t.to_csv(index=False).replace("\n", "\nYears,mg,Where?,Ill?,Which?\n", 1).encode()
+    ),
+    "a total": lambda t: (t.to_csv(index=False) + "6012,240,,57,Total\n").encode(),
     "empty last column": lambda t: t.to_csv(index=False).replace("\n", ",\n").encode(),
 }
 
@@ -110,3 +116,76 @@ def test_a_comma_that_may_be_either_mark_is_not_guessed(patients, tmp_path):
     )
     with pytest.raises(ValueError, match="decimal mark or a thousands separator"):
         task_of(tmp_path / "t.csv")
+
+
+@pytest.mark.parametrize("name", ["table.csv.bz2", "table.tsv.xz", "table.csv.gz"])
+def test_compressed_files_are_read(patients, tmp_path, name):
+    patients.to_csv(tmp_path / name, sep="\t" if "tsv" in name else ",")
+    assert content(task_of(tmp_path / name)) == content(task_of(patients))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "sites"),
+    [
+        ("cp1253", ["Θεσσαλονίκη", "Αθήνα"]),
+        ("cp1250", ["Łódź", "Wrocław"]),
+        ("cp932", ["東京の病院", "大阪の病院"]),
+        ("gbk", ["北京医院", "上海医院"]),
+    ],
+)
+def test_other_code_pages_are_detected(patients, tmp_path, encoding, sites):
+    patients.assign(site=sites * 60).to_csv(tmp_path / "t.csv", encoding=encoding)
+    assert task_of(tmp_path / "t.csv", target=sites[0]).data.domains == sites
+
+
+def test_an_encoding_that_is_given_is_used(patients, tmp_path):
+    patients.assign(site=["Köln", "B"] * 60).to_csv(tmp_path / "t.csv", encoding="cp850")
+    assert task_of(tmp_path / "t.csv", target="Köln", encoding="cp850").data.units == 60
+    with pytest.raises(ValueError, match="encoding="):
+        task_of(tmp_path / "t.csv", target="Köln", encoding="utf-8")
+
+
+def test_a_header_repeated_in_another_order_is_refused(patients, tmp_path):
+    swapped = patients[["dose", "age", "ward", "ill", "site"]]
+    (tmp_path / "t.csv").write_text(patients.to_csv(index=False) + swapped.to_csv(index=False))
+    with pytest.raises(ValueError, match="Row 122 repeats the header in another order"):
+        task_of(tmp_path / "t.csv")
+
+
+def test_merged_cells_and_error_cells_are_read_as_they_look(patients, tmp_path):
+    patients = patients.sort_values("site", kind="stable", ignore_index=True)
+    patients.to_excel(tmp_path / "t.xlsx", index=False)
+    book = openpyxl.load_workbook(tmp_path / "t.xlsx")
+    book.active.merge_cells("E2:E61")
+    book.active["A4"], patients.loc[2, "age"] = "#VALUE!", None
+    book.save(tmp_path / "t.xlsx")
+    assert content(task_of(tmp_path / "t.xlsx")) == content(task_of(patients))
+    book.active["B9"] = "=B8*2"
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(ValueError, match="formula in cell B9"):
+        task_of(tmp_path / "t.xlsx")
+
+
+def test_formulas_that_were_calculated_give_their_results(patients, tmp_path):
+    pytest.importorskip("xlsxwriter")
+    with pd.ExcelWriter(tmp_path / "t.xlsx", engine="xlsxwriter") as book:
+        patients.to_excel(book, index=False)
+        book.sheets["Sheet1"].write_formula("A2", "=50+1.3", None, 51.3)
+    assert content(task_of(tmp_path / "t.xlsx")) == content(task_of(patients))
+
+
+def test_a_parquet_folder_is_read_without_its_nested_columns(patients, tmp_path):
+    nested = patients.assign(visit=[{"week": row % 3} for row in range(120)])
+    nested[:70].to_parquet(tmp_path / "part-0.parquet")
+    nested[70:].to_parquet(tmp_path / "part-1.parquet", index=False)
+    assert content(task := task_of(tmp_path)) == content(task_of(patients))
+    assert "Column 'visit' was left out: it holds lists or records." in task.data.notes
+
+
+def test_text_and_commas_far_down_a_file_are_seen(patients, tmp_path):
+    table = pd.concat([patients] * 20, ignore_index=True).astype({"age": object})
+    for cell, value in [("unknown", None), ("1,051.5", 1051.5)]:
+        table.loc[2300, "age"] = cell
+        table.to_csv(tmp_path / "t.csv", index=False)
+        table.loc[2300, "age"] = value
+        assert content(task_of(tmp_path / "t.csv")) == content(task_of(table))

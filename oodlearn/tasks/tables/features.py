@@ -10,19 +10,19 @@ from oodlearn.arguments import listing
 from oodlearn.reading import Encoder
 from oodlearn.reading.cells import read_names
 from oodlearn.reading.columns import AsGiven, Column, Numbers
-from oodlearn.reading.files import is_untyped
 from oodlearn.reading.kinds import Reading, read_feature, words_of
 from oodlearn.tasks.tables import leaks
 from oodlearn.typing import Array, Label
 
 
 class Choices(NamedTuple):
-    """What the user said about the columns."""
+    """What is known about the columns before they are read."""
 
     features: list[Label] | None = None
     categorical: Collection[Label] = ()
     groups: Array | None = None
     encode: bool = True
+    untyped: bool = False  # Whether the cells came from a file without column types.
 
 
 def learn_features(
@@ -53,7 +53,7 @@ def learn_features(
             notes.append(f"Column {name!r} is an id that repeats, so {use}.")
             continue
         cells, declared = frame[name], name in choices.categorical
-        if choices.encode or is_untyped(frame) or declared:
+        if choices.encode or choices.untyped or declared:
             reading = read_feature(cells, is_target, mark, declared, name in asked)
             if not (choices.encode or reading.kind) and (name in asked or _is_prose(cells)):
                 reading = Reading(AsGiven(cells.dtype), reading.values)

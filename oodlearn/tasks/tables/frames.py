@@ -63,7 +63,8 @@ def table_from_frame(
     frame = frame if rows.wanted.all() else frame[rows.wanted]
     units = _number_groups(frame[grouping[0]]) if grouping else None
     frame = frame.drop(columns=[name for name in roles if name not in chosen])
-    choices = Choices(None if features is None else chosen, codes, units, encode)
+    choices = Choices(None if features is None else chosen, codes, units, encode, is_untyped(frame))
+    frame.attrs = {}  # pandas would copy them for each column.
     encoder, units, notes = learn_features(frame, rows.labels, rows.domain, mark, choices)
     X = encoder.transform(frame)
     del frame, labels  # `Table` copies X, and a large file should not be held three times.

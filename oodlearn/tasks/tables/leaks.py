@@ -14,7 +14,8 @@ from oodlearn.typing import Array
 FEW_IDS = 10  # With no more values than this, a column's name decides nothing.
 _ID_WORDS = {"id", "uid", "uuid", "guid", "mrn", "identifier"}
 _UNITS = {"patient", "subject", "subj", "participant", "person", "respondent", "customer", "user"}
-_COUNTERS = {"index", "row", "rownames", "unnamed", "no", "nr", "num", "number", "code", "key"}
+_ROW_WORDS = {"index", "row", "rownames", "rowid", "unnamed"}
+_COUNTERS = {"index", "no", "nr", "num", "number", "code", "key"}
 
 
 def named_like_id(name: object) -> bool:
@@ -34,7 +35,7 @@ def numbers_the_rows(name: object, values: Array, is_target: Array) -> bool:
     own = values[known & is_target]
     if len(own) >= FEW_IDS and len(pd.unique(own)) == len(own):
         steps, words = np.diff(own), words_of(name)
-        named = named_like_id(name) or not words or bool({"index", "row", "unnamed"} & {*words})
+        named = named_like_id(name) or not words or bool(_ROW_WORDS.intersection(words))
         if named or np.ptp(own) < is_target.sum() or (steps > 0).all() or (steps < 0).all():
             return True
     return _too_few_ties(own) or _too_few_ties(values[known])
@@ -50,6 +51,11 @@ def _too_few_ties(values: Array) -> bool:
     return bool(count + span * np.expm1(-count / span) >= 10 * (1 + ties))
 
 
+def _starts(codes: Array) -> Array:
+    """Where each run of equal codes begins."""
+    return np.flatnonzero(np.diff(codes, prepend=-1))
+
+
 class LabelOrder:
     """The labels, arranged once for comparison with many columns."""
 
@@ -57,19 +63,29 @@ class LabelOrder:
         self.codes, distinct = pd.factorize(labels, sort=True)
         self.count = len(distinct)
         self.ordered = labels.dtype.kind in "iuf" and self.count > FEW_IDS
+        # A few rows of one class are enough to clear most columns.
+        self.alike = np.flatnonzero(self.codes == np.bincount(self.codes).argmax())[:20]
 
     @cached_property
     def order(self) -> Array:
         return self.codes.argsort(kind="stable")
 
+    @cached_property
+    def starts(self) -> Array:
+        return _starts(self.codes[self.order])
+
     def is_copy(self, values: Array, numbers: bool) -> bool:
         """Whether a column is the label under other names, or on another scale."""
+        if not self.ordered and np.fmin.reduce(x := values[self.alike]) < np.fmax.reduce(x):
+            return False
         x = values[self.order]
         known = ~np.isnan(x)
         if known.sum() < max(FEW_IDS, len(x) / 10):
             return False
-        x, y = x[known], self.codes[self.order][known]
-        steps, starts = np.diff(x), np.flatnonzero(np.diff(y, prepend=-1))
+        starts = self.starts
+        if not known.all():
+            x, starts = x[known], _starts(self.codes[self.order][known])
+        steps = x[1:] != x[:-1]
         if self.ordered and numbers:  # Either may have been rounded.
             low, high = np.minimum.reduceat(x, starts), np.maximum.reduceat(x, starts)
             monotone = (high[:-1] <= low[1:]).all() or (low[:-1] >= high[1:]).all()
