@@ -1,6 +1,7 @@
 """Read CSV and its relatives. Plain numbers are parsed here, and other cells stay text."""
 
 import bz2
+import codecs
 import csv
 import gzip
 import lzma
@@ -45,6 +46,10 @@ def read_delimited(
     if encoding is None:
         with opener(path, "rb") as file:
             encoding = _encoding_of(file)
+    try:
+        codecs.lookup(encoding)
+    except LookupError as error:
+        raise UnicodeError(error) from None
 
     def rows(separator: str, strict: bool) -> Iterator[list[str]]:
         with opener(path, "rt", encoding=encoding, newline="") as file:
@@ -67,16 +72,16 @@ def read_delimited(
         with opener(path, "rt", encoding=encoding, newline="") as file, warnings.catch_warnings():
             # Text far down a column of numbers is judged later, cell by cell.
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-            list(islice(_rows(file, separator, False), header.number))
+            list(islice(_rows(file, separator, False), header.number - 1))
             return pd.read_csv(
                 file,
                 sep=separator,
                 decimal=mark or ".",
-                header=None,
+                header=0,
                 names=range(len(header.cells)),
                 usecols=columns,
                 index_col=False,
-                skiprows={number - header.number - 1 for number in skipped},
+                skiprows={number - header.number for number in skipped},
                 skip_blank_lines=False,
                 skipinitialspace=True,
                 dtype=dict.fromkeys(textual, pd.StringDtype("pyarrow")),

@@ -37,6 +37,7 @@ SAVED = {
         t.to_csv(index=False).replace("\n", "\nYears,mg,Where?,Ill?,Which?\n", 1).encode()
     ),
     "a total": lambda t: (t.to_csv(index=False) + "6012,240,,57,Total\n").encode(),
+    "short rows": lambda t: t.to_csv(index=False).replace("\n", ",remark\n", 1).encode(),
     "empty last column": lambda t: t.to_csv(index=False).replace("\n", ",\n").encode(),
 }
 
@@ -141,8 +142,9 @@ def test_other_code_pages_are_detected(patients, tmp_path, encoding, sites):
 def test_an_encoding_that_is_given_is_used(patients, tmp_path):
     patients.assign(site=["Köln", "B"] * 60).to_csv(tmp_path / "t.csv", encoding="cp850")
     assert task_of(tmp_path / "t.csv", target="Köln", encoding="cp850").data.units == 60
-    with pytest.raises(ValueError, match="encoding="):
-        task_of(tmp_path / "t.csv", target="Köln", encoding="utf-8")
+    for wrong in ("utf-8", "western"):
+        with pytest.raises(ValueError, match="encoding="):
+            task_of(tmp_path / "t.csv", target="Köln", encoding=wrong)
 
 
 def test_a_header_repeated_in_another_order_is_refused(patients, tmp_path):
