@@ -44,7 +44,7 @@ def check_learner(
     for each in _tables(learner) if task is None else [task]:
         learners = {"swept": learner, "fresh": _ThroughFit(learner)}
         options: Any = {
-            "balanced": task is None and each.classes is not None and each.data.units == 100,
+            "balanced": task is None and each.classes is not None,
             "resamples": 0,
             "n_jobs": 1,
         }

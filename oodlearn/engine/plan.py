@@ -96,11 +96,13 @@ def _facts(task: Task) -> TaskFacts:
     data, best, losses = task.data, task.bayes_risks, []
     truth = data.target_truth()
     for loss, guess in zip(task.losses, data.constants, strict=True):
-        constant = None
+        constant, dispersion = None, 0.0
         if guess is not None:
             some = truth.take(slice(None, None, len(truth.y) // 20_000 + 1))
-            constant = float(loss.risks(some, np.full((1, len(some.y), *guess.shape), guess))[0])
-        known = best[loss.name], constant, loss.evidence(truth), loss.score
+            values = loss.values(some, np.full((1, len(some.y), *guess.shape), guess))
+            constant = float(values.mean())
+            dispersion = float(values.std() / constant) if constant else 0.0
+        known = best[loss.name], constant, loss.evidence(truth), dispersion, loss.score
         losses.append(LossFacts(loss.name, loss.upper, *known))
     stage = None if data.stage is None else list(data.stage)
     return TaskFacts(str(data), data.notes, losses, data.units, data.domains, stage, data.sizes)

@@ -24,7 +24,7 @@ class BuiltIn(Loss):
 class RowLoss(BuiltIn):
     """A loss that is a mean over rows, so that its expectation under P(y | x) can be taken."""
 
-    def _values(self, truth: Truth, outputs: Array) -> Array:
+    def values(self, truth: Truth, outputs: Array) -> Array:
         y = truth.y
         if self.kind == "numbers" and truth.classes is not None:
             values = truth.classes.astype(float)
@@ -47,7 +47,7 @@ class ClassLoss(BuiltIn):
             counts.min() if len(counts) < 3 else (len(counts) - 1) ** 2 / (1 / counts).sum() + 1
         )
 
-    def _values(self, truth: Truth, outputs: Array) -> Array:
+    def values(self, truth: Truth, outputs: Array) -> Array:
         return self.function(truth.y, outputs, truth.classes)
 
 

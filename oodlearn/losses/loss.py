@@ -58,7 +58,7 @@ class Loss:
 
     def risks(self, truth: Truth, outputs: Array) -> Array:
         """The mean loss of each fit."""
-        values = self._values(truth, outputs)
+        values = self.values(truth, outputs)
         return values if values.ndim == 1 else values.sum(axis=1) / values.shape[1]
 
     def influence(self, truth: Truth, outputs: Array, buckets: int) -> Array:
@@ -85,7 +85,7 @@ class Loss:
         """How many of the rows decide the risk, where that is not all of them."""
         return None
 
-    def _values(self, truth: Truth, outputs: Array) -> Array:
+    def values(self, truth: Truth, outputs: Array) -> Array:
         """For each fit its risk, or its loss on each row."""
         function, (y, classes, *_) = self.function, truth
         if classes is not None:
@@ -96,8 +96,8 @@ class Loss:
         return values.reshape(*values.shape[: 1 + by_row], -1).mean(axis=-1)
 
     def _row_values(self, truth: Truth, outputs: Array) -> Array:
-        """As `_values`; but numbers whose mean moves as the risk does will do for the rows'."""
-        return self._values(truth, outputs)
+        """As `values`; but numbers whose mean moves as the risk does will do for the rows'."""
+        return self.values(truth, outputs)
 
     @cached_property
     def _takes_classes(self) -> bool:

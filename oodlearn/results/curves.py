@@ -68,7 +68,7 @@ class Curves:
         return reference
 
     def risk(self, confidence: float) -> Interval:
-        return intervals.mean(self.series, confidence, self.loss.upper)
+        return intervals.mean(self.series, confidence, self.loss.upper, self.loss.dispersion)
 
     def baseline(self, baseline: Mapping[str, Any] | None) -> Series:
         return self._series(*self._fixed({"m": 0} if baseline is None else baseline))

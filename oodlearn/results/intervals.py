@@ -17,6 +17,8 @@ from oodlearn.results.variances import (
 from oodlearn.typing import Array
 
 TIE = 1e-12  # Numbers that differ by less than this share of their size differ by rounding.
+LIGHT_TAIL = 1.8  # A dispersion. That of normal labels under squared loss is √2.
+OPEN = 10  # An upper limit that a heavy tail takes beyond so many times the estimate says nothing.
 
 
 class Interval(NamedTuple):
@@ -41,7 +43,9 @@ def log_reach(error: Array, freedom: Array, series: Series, confidence: float) -
 
 
 @quietly
-def mean(series: Series, confidence: float, upper: float | None = None) -> Interval:
+def mean(
+    series: Series, confidence: float, upper: float | None = None, dispersion: float = 0.0
+) -> Interval:
     """The mean of values from 0 to `upper`, with limits on a logit scale, or else a log scale."""
     estimate, found, top = average(series.own), variances(series), upper or 1.0
     share = estimate / top
@@ -50,10 +54,14 @@ def mean(series: Series, confidence: float, upper: float | None = None) -> Inter
     if upper:
         low, high = upper * expit(logit(share) - reach), upper * expit(logit(share) + reach)
     else:
-        low, high = estimate * np.exp(-reach), estimate * np.exp(reach)
+        # A heavy tail shows in the labels even when the table lacks the rows that matter most.
+        heavy = dispersion / LIGHT_TAIL if series.influence is not None else 1
+        up = reach * (stretch := np.maximum(found.stretch(1), heavy))
+        up = np.where((stretch > 1) & (up > np.log(OPEN)), np.inf, up)
+        low, high = estimate * np.exp(-reach), estimate * np.exp(up)
     # At either end of the range the scale fails, and the rule of three takes over.
     unseen = top * (1 - ((1 - confidence) / 2) ** (1 / _evidence(series)))
-    unseen = np.maximum(unseen, found.error * stdtrit(found.freedom, (1 + confidence) / 2))
+    unseen = np.maximum(unseen, found.error * found.quantile(confidence))
     at_end = slope <= 0
     low = np.where(at_end, np.maximum(estimate - unseen, 0), low)
     high = np.where(at_end, np.minimum(np.maximum(estimate, 0) + unseen, upper or np.inf), high)
@@ -114,10 +122,16 @@ def _clopper_pearson(share: Array, size: Array, tail: float) -> Interval:
     return Interval(share, low, high)
 
 
+def _wilson(share: Array, size: Array, tail: float) -> tuple[Array, Array]:
+    pull = ndtri(tail) ** 2 / size
+    reach = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    return (share + pull / 2 - reach) / (1 + pull), (share + pull / 2 + reach) / (1 + pull)
+
+
 def _true_probability(margin: Series, rounding: Array, confidence: float) -> Interval:
     """Take the test rows' noise out of the trials' spread, then count."""
     own, found, tail = margin.own, variances(margin), (1 - confidence) / 2
-    centre, observed, t = average(own), variance(own), -stdtrit(found.freedom, tail)
+    centre, observed, t = average(own), variance(own), found.quantile(confidence)
 
     def share(shift: Array | float, spread: Array) -> Array:
         factor = np.nan_to_num(np.sqrt(spread / observed), nan=1, posinf=1)
@@ -125,15 +139,19 @@ def _true_probability(margin: Series, rounding: Array, confidence: float) -> Int
         return average(np.where(np.isnan(own), np.nan, moved > rounding[..., None]))
 
     estimate = share(0, found.true)
-    moved = [share(sign * t * np.sqrt(found.table), found.true) for sign in (-1, 1)]
+    moved = [
+        share(sign * t * found.stretch(sign) * np.sqrt(found.table), found.true) for sign in (-1, 1)
+    ]
     stretch = 1 - ndtri(tail) * found.true_error / found.true
     spread = [share(0, np.nan_to_num(found.true * stretch**sign)) for sign in (-1, 1)]
-    _, *counted = _clopper_pearson(estimate, count(own), tail)
+    counted = _wilson(estimate, count(own), tail)
     below = np.stack([moved[0], np.minimum(*spread), counted[0]]) - estimate
     above = np.stack([moved[1], np.maximum(*spread), counted[1]]) - estimate
     low = estimate - np.sqrt((np.minimum(below, 0) ** 2).sum(axis=0))
     high = estimate + np.sqrt((np.maximum(above, 0) ** 2).sum(axis=0))
     unknown = np.isinf(found.error)
+    # The table's own error spreads the margins too, and on average would pull the share to ½.
+    estimate = share(0, np.fmax(found.true - found.table, found.true / 4)).clip(low, high)
     return Interval(
         estimate, np.where(unknown, 0, low.clip(0)), np.where(unknown, 1, high.clip(max=1))
     )

@@ -30,6 +30,7 @@ class LossFacts:
     bayes_risk: float | None
     constant_risk: float | None  # That of always predicting the same, best value.
     evidence: int | None = None  # The rows that decide it, such as the rarer class's for AUC.
+    dispersion: float = 0.0  # The best constant's losses by row: their deviation over their mean.
     score: str | None = None  # What users call 1 minus it.
 
 

@@ -13,7 +13,7 @@ from oodlearn.results.intervals import log_ratio
 from oodlearn.results.records import Record, Runs
 from oodlearn.results.variances import Series, quietly, variances
 
-STAGES = 40, 64, 96, 144, 200
+STAGES = 64, 96, 144, 200
 NARROW_ENOUGH = 1.1  # Times the width that the last stage would give.
 
 
@@ -21,7 +21,7 @@ def stages(units: int | None, by_replicates: bool) -> list[int]:
     """Only a table's own variance can make trials idle, and a small table's soon does."""
     if not (units and by_replicates):
         return [STAGES[-1]]
-    return [trials for trials in STAGES if trials <= max(STAGES[2], units / 3)]
+    return [trials for trials in STAGES if trials <= max(STAGES[1], units / 3)]
 
 
 def trials_wanted(record: Record, learner: int) -> tuple[int, int]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtri
+from scipy.special import chdtri, stdtrit
 
 from oodlearn.results.records import Runs
 from oodlearn.typing import Array
@@ -18,7 +18,8 @@ from oodlearn.typing import Array
 # there with this probability: subtracting it all would often leave nothing.
 SURELY_NOISE = 0.8
 # Hoeffding's bound on what training rows add is reached only by an additive function of them.
-TARGET_SHARE, SOURCE_SHARE = 0.5, 0.7
+TARGET_SHARE, SOURCE_SHARE = 0.25, 0.6
+MILD_SKEW, STRETCH = 0.4, 10.0
 LEAST_TRUE_SHARE = 0.03  # Of the variance between trials, however noisy the test rows seem.
 
 quietly = np.errstate(divide="ignore", invalid="ignore", over="ignore")
@@ -92,6 +93,7 @@ class Variances(NamedTuple):
     freedom: Array
     true: Array
     true_error: Array  # The standard error of `true`.
+    skew: Array  # Of the mean, from the test rows.
 
     @property
     def table(self) -> Array:
@@ -103,13 +105,21 @@ class Variances(NamedTuple):
         total = self.table + self.trials
         return np.sqrt(np.where(np.isnan(total), np.inf, total))
 
+    def quantile(self, confidence: float) -> Array:
+        """How many standard errors a symmetric interval reaches."""
+        return stdtrit(self.freedom, (1 + confidence) / 2)
+
+    def stretch(self, side: int) -> Array:
+        """Where a few rows pull the mean one way, the population holds further such rows."""
+        return 1 + STRETCH * np.maximum(side * self.skew - MILD_SKEW, 0)
+
 
 @quietly
 def variances(series: Series) -> Variances:
     own, runs = series.own, series.runs
     between, none = variance(own), np.zeros(own.shape[:-1])
     freedom = np.maximum(count(own) - 1, 1)
-    found = Variances(none, none, none, between / count(own), freedom, between, none)
+    found = Variances(none, none, none, between / count(own), freedom, between, none, none)
     if series.influence is not None:
         found = _from_influence(series, series.influence, found)
     elif runs.resamples and runs.units:
@@ -143,18 +153,17 @@ def _from_influence(series: Series, influence: Array, found: Variances) -> Varia
     by_target = np.maximum(_net(between, noise) - within, 0)
 
     source = SOURCE_SHARE * series.source_used * by_source
-    target = TARGET_SHARE * series.target_used * by_target / (1 - series.target_used)
-    true = by_source + by_target / (1 - series.target_used)
-    true_error = between * np.sqrt(2 / found.freedom) / (1 - series.target_used)
+    target = TARGET_SHARE * series.target_used * by_target
+    true = by_source + by_target
+    true_error = between * np.sqrt(2 / found.freedom)
 
-    # Satterthwaite's rule. The fewer buckets carry the test rows' variance, the less sure it is.
-    excess = (pulls**4).sum(axis=-1) / (pulls**2).sum(axis=-1) ** 2 - 1 / buckets
-    most = max(min(buckets, series.evidence or buckets) - 1, 1)
-    test_freedom = np.minimum(np.nan_to_num(2 / np.maximum(excess, 1e-9), nan=most), most)
+    informative = np.minimum(np.count_nonzero(pulls, axis=-1), series.evidence or buckets)
+    freedom = np.minimum(
+        found.freedom, np.where(pulls.any(axis=-1), informative, buckets) - 1
+    ).clip(1)
     rest = source + target + found.trials
-    freedom = (test + rest) ** 2 / (test**2 / test_freedom + rest**2 / found.freedom)
-    freedom = np.minimum(np.nan_to_num(freedom, nan=1), most)
-    return Variances(test, target, source, found.trials, freedom, true, true_error)
+    skew = np.nan_to_num((pulls**3).sum(axis=-1) / ((pulls**2).sum(axis=-1) + rest) ** 1.5)
+    return Variances(test, target, source, found.trials, freedom, true, true_error, skew)
 
 
 def _net(total: Array, noise: Array) -> Array:

@@ -81,7 +81,7 @@ def check_shared_classes(
     present = np.zeros((domain.max() + 2, len(classes)), bool)
     present[domain + 1, y] = True
     for side in np.flatnonzero(~(present & present[0]).any(axis=1)).tolist():
-        source = f"The source {names[side]!r}" if names else f"Source {side}"
+        source = f"The source {names[int(side)]!r}" if names else f"Source {side}"
         raise ValueError(
             f"{source} has the classes {listing(classes[present[side]], 5)} and the target has "
             f"{listing(classes[present[0]], 5)}, so they share none. Give each class one name in "

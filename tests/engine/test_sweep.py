@@ -103,18 +103,18 @@ def test_samples_of_one_class_predict_it_and_stay_in():
 
 
 def test_no_rows_are_chance_and_one_class_is_smoothed(patients):
-    patients["ill"] = ["dog", "cat", "dog", "ant"] * 30
+    patients["ill"] = ["dog", "cat", "dog", "ant"] * 29 + ["dog"] * 4
     task = task_of(patients, loss=["zero_one", "cross_entropy"])
     fits = risks(task, own.LogisticRegression(), m=0, n=[0, 7], trials=1)
     assert fits == pytest.approx([2 / 3, 0, np.log(3), -np.log(8 / 10)])
 
 
 def test_an_unseen_class_costs_the_clipped_cross_entropy(patients):
-    patients["ill"] = ["cat", "dog", "cat", "ant"] * 30
+    patients["ill"] = ["cat", "dog", "cat", "ant"] * 29 + ["cat"] * 4
     task = task_of(patients, loss="cross_entropy")
-    assert risks(task, linear_model.LogisticRegression(max_iter=500), n=0)[5:] == pytest.approx(
-        -np.log(1e-6)
-    )
+    lacks_cat = np.array(["cat" not in task.amalgamate(20, 0, trial=t).y for t in range(5)])
+    found = risks(task, linear_model.LogisticRegression(max_iter=500), n=0)[5:]
+    assert lacks_cat.any() and found[lacks_cat] == pytest.approx(-np.log(1e-6))
 
 
 def test_a_classifier_of_whole_numbers_can_be_scored_as_a_regression(patients):

@@ -67,7 +67,8 @@ def test_names_are_shown_as_typed(patients):
 
 def test_infinite_and_constant_efficiencies_are_drawn(patients):
     patients["dose"] = 100.0 * (patients.ill == "yes")
-    results = sweep(task_of(patients), LogisticRegression(), n=[1, 30])
+    task = task_of(patients, features=["age", "dose", "ward"])
+    results = sweep(task, LogisticRegression(), n=[1, 30])
     assert results.summary().estimate.tolist() == [np.inf, 1]
     for plot in (plots.efficiency, plots.risk):
         assert texts(figure := plot(results)) and np.isfinite(figure.axes[0].get_ylim()).all()

@@ -27,7 +27,7 @@ class Choices(NamedTuple):
 
 def learn_features(
     frame: pd.DataFrame, labels: Array, domain: Array, mark: str | None, choices: Choices
-) -> tuple[Encoder, Array | None, list[str]]:
+) -> tuple[Encoder, leaks.Grouping, list[str]]:
     """The encoder, each row's group, and notes on what was done.
 
     Args:
@@ -73,8 +73,8 @@ def learn_features(
     if not encoder.columns:
         way_out = "Name in features= any that should stay."
         raise ValueError(" ".join(["No feature column is left to learn from.", *notes, way_out]))
-    groups, repeats = leaks.with_repeats(values, groups)
-    return encoder, groups, [f"Features: {listing(kinds, 50)}.", *notes, *repeats]
+    grouping, repeats = leaks.with_repeats(values, groups)
+    return encoder, grouping, [f"Features: {listing(kinds, 50)}.", *notes, *repeats]
 
 
 def _is_prose(cells: pd.Series) -> bool:

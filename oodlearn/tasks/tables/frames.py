@@ -65,12 +65,12 @@ def table_from_frame(
     frame = frame.drop(columns=[name for name in roles if name not in chosen])
     choices = Choices(None if features is None else chosen, codes, units, encode, is_untyped(frame))
     frame.attrs = {}  # pandas would copy them for each column.
-    encoder, units, notes = learn_features(frame, rows.labels, rows.domain, mark, choices)
+    encoder, grouped, notes = learn_features(frame, rows.labels, rows.domain, mark, choices)
     X = encoder.transform(frame)
     del frame, labels  # `Table` copies X, and a large file should not be held three times.
 
     notes = rows.notes + notes
-    data = Table(X, rows.labels, rows.domain, units, loss, notes, rows.sides, encoder=encoder)
+    data = Table(X, rows.labels, rows.domain, grouped, loss, notes, rows.sides, encoder=encoder)
     check_shared_classes(data.y, data.classes, data.domain, rows.sides)
     classes = "" if data.classes is None else f" ({listing(data.classes, 10)})"
     sides = f"Target {listing(rows.sides[:1])}; source {listing(rows.sides[1:])}"

@@ -1,7 +1,7 @@
 """How a table's rows fall into units, and the sample sizes that every trial can therefore give."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from oodlearn.tasks.tables.shuffling import FEWEST_TEST_ROWS, Side, among_first
 from oodlearn.typing import Array
 
+MOSTLY_DISTINCT = 2 / 3  # With fewer distinct target rows than this share, copies are groups.
 Pool = Callable[[Array], Array]  # Whether each of some rows is in it.
 
 
@@ -22,10 +23,26 @@ class Layout:
     unit: Array
     target: Side
     source: Side
+    original: Array | None = None  # Without groups, the first of the rows that each row copies.
+    unshared: Array | None = None  # If the source copies any target row, which it does not copy.
 
     @classmethod
-    def of(cls, domain: Array, groups: Array | None) -> tuple["Layout", Array]:
-        """The layout, and the order that puts the given rows into it."""
+    def of(
+        cls, domain: Array, groups: Array | None, only_copies: bool = False
+    ) -> tuple["Layout", Array]:
+        """The layout, and the order that puts the given rows into it.
+
+        A few copies are drawn as any rows are, and only kept from being tested on.
+        """
+        if only_copies and groups is not None:
+            layout, order = cls.of(domain, None)
+            _, first, copy_of = np.unique(groups[order], return_index=True, return_inverse=True)
+            original, rows = first[copy_of], layout.target.rows
+            unshared = ~np.isin(original[rows], original[rows.stop :])
+            if len(np.unique(original[rows][unshared])) >= MOSTLY_DISTINCT * rows.stop:
+                return replace(
+                    layout, original=original, unshared=None if unshared.all() else unshared
+                ), order
         group = np.arange(len(domain)) if groups is None else groups
         count, is_target = int(group.max()) + 1, domain < 0
         in_target = np.bincount(group[is_target], minlength=count) > 0
@@ -52,7 +69,13 @@ class Layout:
         return self.target.grouped
 
     def units_of(self, rows: Array) -> Array:
+        if self.original is not None:
+            return self.original[rows]
         return self.unit[rows] if self.grouped else rows
+
+    @property
+    def testable(self) -> Pool | None:
+        return None if self.unshared is None else self.unshared.take
 
     @property
     def spanning(self) -> bool:
@@ -95,6 +118,16 @@ class Layout:
 
         sizes = self.target.sizes
         kept_back = FEWEST_TEST_ROWS if aside else _largest_test_set(sizes)
+        if self.original is not None:  # Each training row may take all its copies with it.
+            own = self.original[self.target.rows]
+            copies = np.sort(np.bincount(own if self.unshared is None else own[self.unshared]))
+            distinct = np.count_nonzero(copies)
+            kept_back = (
+                len(own)
+                - distinct
+                + int(copies[-distinct:].cumsum().searchsorted(FEWEST_TEST_ROWS))
+                + 1
+            )
         return most(self.source), min(most(self.target), int(sizes.sum()) - kept_back)
 
 

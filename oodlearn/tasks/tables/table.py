@@ -19,6 +19,7 @@ from oodlearn.tasks.data import Data, Stage
 from oodlearn.tasks.labels import as_targets
 from oodlearn.tasks.tables.imputation import impute
 from oodlearn.tasks.tables.layout import Layout, Pool
+from oodlearn.tasks.tables.leaks import Grouping
 from oodlearn.tasks.tables.shuffling import FEWEST_TEST_ROWS, Side, held_out
 from oodlearn.typing import Array
 
@@ -31,14 +32,14 @@ class Table(Data):
         X: Any,
         labels: Array,
         domain: Array,
-        groups: Array | None,
+        grouping: Grouping,
         loss: Any,
         notes: list[str],
         domains: Sequence[Any] = (),
         encoder: Encoder | None = None,
         stage: Stage | None = None,
     ) -> None:
-        self.layout, order = Layout.of(domain, groups)
+        self.layout, order = Layout.of(domain, *grouping)
         self.X, self._labels = take(X, order), labels[order]
         self._read_labels(self._labels, loss)
         self.encoder, self.stage, self.n_sources = encoder, stage, int(domain.max()) + 1
@@ -49,7 +50,9 @@ class Table(Data):
         self.sizes = [rows := int((domain < 0).sum()), len(domain) - rows]
         self.row_bytes = 8 * (X.size / len(domain))
         # In a fixed random order, since a table may be sorted, and no seed should change it.
-        self._bucket = (generator(0).permutation(self.units) % BUCKETS)[self.layout.unit[:rows]]
+        self._bucket = (generator(0).permutation(self.units) % BUCKETS)[
+            self.layout.units_of(np.arange(rows))
+        ]
         self.imputes = imputes = isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind == "f"
         self.incomplete = np.flatnonzero(np.isnan(X).any(axis=0)) if imputes else np.zeros(0, int)
         self.form = "matrix" if imputes and X.dtype == np.float64 else form_of(self.X)
@@ -124,7 +127,9 @@ class Table(Data):
         self, m: Array, n: Array, keys: Keys, balanced: bool, test_size: int, linear: bool
     ) -> list[Trial]:
         layout = self.layout
-        free, aside = layout.split(keys.test) if layout.sets_aside(balanced) else (None, None)
+        free, aside = (
+            layout.split(keys.test) if layout.sets_aside(balanced) else (None, layout.testable)
+        )
         target = self._training(layout.target, int(n[-1]), keys.target, keys, free, balanced)
         source_keys = keys._replace(resample=keys.source_resample) if keys.source_resample else keys
         source = self._source(int(m[-1]), source_keys, free, balanced)
