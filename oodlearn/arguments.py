@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from importlib import import_module
 from numbers import Integral, Real
 from typing import Any
 
@@ -48,6 +49,17 @@ def named(things: Mapping[Any, Any], what: str) -> dict[str, Any]:
     if not by_name or len(by_name) < len(things):
         raise ValueError(f"Give one {what} or more, each with a name of its own.")
     return by_name
+
+
+def require(module: str, extra: str, purpose: str) -> Any:
+    """Import an optional library."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise ImportError(
+            f"{purpose} needs {module} ({error}). Install it with: "
+            f'pip install {module.replace("_", "-")}, or in a checkout pip install ".[{extra}]"'
+        ) from error
 
 
 FINITE = _number("a finite number", lambda v: abs(v) < float("inf"))

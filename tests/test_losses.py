@@ -6,7 +6,7 @@ from sklearn import metrics
 
 import oodlearn as ood
 from oodlearn.learners import LogisticRegression
-from oodlearn.losses import BY_NAME, f1
+from oodlearn.losses import BY_NAME, Truth, f1
 from tests.sweeping import risks, sweep, task_of
 
 
@@ -28,9 +28,11 @@ def test_losses_equal_scikit_learns(seed, count):
     }
     for name, loss in BY_NAME.items():
         outputs = predicted if loss.needs == "predict" else p
-        assert loss.risks(y, outputs[None], classes)[0] == pytest.approx(expected[name]), name
+        assert loss.risks(Truth(y, classes), outputs[None])[0] == pytest.approx(expected[name]), (
+            name
+        )
     own = metrics.f1_score(y, predicted, average=None)[1]
-    assert f1(positive=1).risks(y, predicted[None], classes)[0] == pytest.approx(1 - own)
+    assert f1(positive=1).risks(Truth(y, classes), predicted[None])[0] == pytest.approx(1 - own)
 
 
 def test_a_users_losses_get_labels_and_probabilities(patients):
@@ -60,5 +62,5 @@ def test_an_impossible_loss_is_an_error(patients, value):
 
 
 def test_an_unknown_loss_lists_the_known(patients):
-    with pytest.raises(ValueError, match=r"accuracy.*zero_one"):
-        task_of(patients, loss="accuracy")
+    with pytest.raises(ValueError, match=r"acuracy.*zero_one"):
+        task_of(patients, loss="acuracy")

@@ -13,12 +13,14 @@ from numba.core.event import install_timer
 from sklearn import config_context, get_config, set_config
 
 from oodlearn.engine.scoring import CellError, Scorer, Sheet
-from oodlearn.fitting import prepare
+from oodlearn.fitting import Trainer, prepare
 from oodlearn.fitting.conditions import fixed_conditions
 from oodlearn.fitting.estimators import stays_finite
+from oodlearn.fitting.streams import Streamed
 from oodlearn.results.records import DETAILED, Scores, Settings
 from oodlearn.sampling.seeds import trial_keys
 from oodlearn.tasks import Task
+from oodlearn.tasks.data import Request
 from oodlearn.typing import Array
 
 LONGEST_BLOCK = 3.0  # Seconds, after which a block hands back what it has.
@@ -96,12 +98,9 @@ class Job:
         return Outcome(block.job, scores, max(seconds - sum(compiling), 1e-6), distinct)
 
     def _run_trial(self, resample: int, trial: int, sheet: Sheet) -> None:
-        settings, linear = self.settings, self._scorer.trainer.capabilities.linear
-        keys = trial_keys(settings.seed, trial, resample)
+        keys = trial_keys(self.settings.seed, trial, resample)
         try:
-            drawn = self.task.data.draw(
-                self.m, self.n, keys, settings.balanced, settings.test_size, linear
-            )
+            drawn = self.task.data.draw(self._request, keys)
             for part in drawn:
                 if self._stays_finite:
                     set_config(assume_finite=part.nest.rows.form == "matrix")
@@ -122,6 +121,7 @@ class Job:
 
     def _failure(self, cause: str, resample: int, trial: int, m: int, n: int) -> SweepError:
         options = ", balanced=True" * self.settings.balanced + f", {resample=!s}" * bool(resample)
+        options += f", unlabelled={self.settings.unlabelled}" * bool(self.settings.unlabelled)
         return SweepError(
             f"Learner {self.names[1]!r} failed on task {self.names[0]!r} at m={m}, n={n}, "
             f"trial={trial}: {cause}. Rebuild its sample with "
@@ -140,7 +140,17 @@ class Job:
 
     @cached_property
     def _scorer(self) -> Scorer:
-        return Scorer(prepare(self.learner), self.task.losses, self.task.data.constants)
+        trainer, stage = prepare(self.learner), self.task.data.stage
+        if stage and stage.stream:
+            trainer = Trainer(Streamed(trainer, stage.position))
+        return Scorer(trainer, self.task.losses, self.task.data.constants)
+
+    @cached_property
+    def _request(self) -> Request:
+        settings, linear = self.settings, self._scorer.trainer.capabilities.linear
+        return Request(
+            self.m, self.n, settings.balanced, settings.test_size, settings.unlabelled, linear
+        )
 
     @cached_property
     def _stays_finite(self) -> bool:

@@ -38,7 +38,7 @@ def lay_out(
     plans, needed = {}, 0
     for name, task in tasks.items():
         try:
-            own_m, own_n = _grid(task, m, n, settings.balanced)
+            own_m, own_n = _grid(task, m, n, settings)
             _check_memory(task, int(own_m[-1]) + int(own_n[-1]), settings)
         except ValueError as error:
             raise ValueError(f"Task {name!r}: {error}" if len(tasks) > 1 else str(error)) from None
@@ -71,19 +71,29 @@ def _check_memory(task: Task, rows: int, settings: Settings) -> None:
         )
 
 
-def _grid(task: Task, m: Any, n: Any, balanced: bool) -> tuple[Array, Array]:
+def _grid(task: Task, m: Any, n: Any, settings: Settings) -> tuple[Array, Array]:
     """The sizes that were given, or else the task's own, with m = 0."""
-    task.check_sizes(0, 0, balanced)
-    m, n = (None if sizes is None else _sizes(sizes, name) for sizes, name in ((m, "m"), (n, "n")))
+    balanced, unlabelled = settings.balanced, settings.unlabelled
+    task.check_sizes(0, 0, balanced, unlabelled)
     if m is None or n is None:
-        usual_m, usual_n = map(np.unique, task.default_grid(balanced))
-        m, n = usual_m if m is None else m, usual_n if n is None else n
-    task.check_sizes(int(m[-1]), int(n[-1]), balanced)
+        usual_m, usual_n = task.default_grid(balanced)
+        most_n = task.data.largest_sizes(balanced)[1] - task.data.stripped(unlabelled)
+        m, n = usual_m if m is None else m, np.minimum(usual_n, most_n) if n is None else n
+    m, n = _listed(m), _listed(n)
+    if "all" in m:
+        if task.data.sizes is None:
+            raise ValueError('m="all" needs a table: distributions never run out. Give numbers.')
+        m = [task.data.largest_sizes(balanced)[0] if size == "all" else size for size in m]
+    m, n = _sizes(m, "m"), _sizes(n, "n")
+    task.check_sizes(int(m[-1]), int(n[-1]), balanced, unlabelled)
     return np.union1d([0], m), n
 
 
-def _sizes(sizes: Any, name: str) -> Array:
-    listed = list(sizes) if isinstance(sizes, Iterable) and not isinstance(sizes, str) else [sizes]
+def _listed(sizes: Any) -> list[Any]:
+    return list(sizes) if isinstance(sizes, Iterable) and not isinstance(sizes, str) else [sizes]
+
+
+def _sizes(listed: list[Any], name: str) -> Array:
     if not listed:
         raise ValueError(f"{name} needs at least one size, or None for a default grid.")
     for size in listed:
@@ -104,5 +114,7 @@ def _facts(task: Task) -> TaskFacts:
             dispersion = float(values.std() / constant) if constant else 0.0
         known = best[loss.name], constant, loss.evidence(truth), dispersion, loss.score
         losses.append(LossFacts(loss.name, loss.upper, *known))
-    stage = None if data.stage is None else list(data.stage)
-    return TaskFacts(str(data), data.notes, losses, data.units, data.domains, stage, data.sizes)
+    stage = None if data.stage is None else data.stage.as_list()
+    reading = data.units, data.domains, stage, data.sizes, dict(task.parameters)
+    label = None if data.label is None else str(data.label)
+    return TaskFacts(str(data), data.notes, losses, *reading, label)

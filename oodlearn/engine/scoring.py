@@ -105,7 +105,7 @@ class Scorer:
                     continue
                 truth = holdout.truth.take(holdout.rows[i])
                 if ranks and not guess.ndim:  # A closed form reads a class off its score.
-                    guess = np.arange(trial.nest.rows.n_classes) == guess
+                    guess = np.arange(trial.nest.rows.n_predicted) == guess
                 shape = 1, len(truth.y) or holdout.X.shape[0], *guess.shape
                 outputs = np.full(shape, guess, float if guess.ndim else guess.dtype)
                 sheet.constant[measure.loss, i] = measure.risks(truth, outputs)[0]

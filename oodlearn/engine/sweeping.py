@@ -9,6 +9,7 @@ from oodlearn.engine import plan
 from oodlearn.engine.backends.cluster import ClusterBackend
 from oodlearn.engine.backends.local import LocalBackend
 from oodlearn.engine.rounds import Backend, Sweep
+from oodlearn.fitting.estimators import uses_accelerator
 from oodlearn.fitting.preparing import name_learners
 from oodlearn.report import Results
 from oodlearn.results.records import Settings
@@ -30,7 +31,7 @@ def sweep(
     tasks: Task | Mapping[str, Task],
     learners: Estimator | Mapping[str, Estimator],
     *,
-    m: Sizes | None = None,
+    m: Sizes | Literal["all"] | None = None,
     n: Sizes | None = None,
     trials: int | Literal["auto"] = "auto",
     seed: int = 0,
@@ -41,13 +42,15 @@ def sweep(
     store: FilePath | None = None,
     executor: "Client | None" = None,
     progress: bool = True,
+    unlabelled: int = 0,
 ) -> Results:
     """Fit each learner on m source and n target rows, and measure its risk on the target.
 
     Args:
         tasks: A task, or a dict of them by name.
         learners: Any object with `fit` and `predict`, or a dict of them by name.
-        m: Numbers of source rows, by default a grid that suits each task. 0 is always added.
+        m: Numbers of source rows, by default a grid that suits each task. 0 is always added,
+            and "all" is every source row of a table.
         n: Numbers of target rows, by default a grid that suits each task.
         trials: How often each sample is drawn afresh. Within a trial the samples are nested.
             "auto" stops once more would narrow the intervals little, and at 200.
@@ -56,14 +59,17 @@ def sweep(
         test_size: The most test rows that a trial uses.
         resamples: With "auto", a table's intervals are for the population that it came from. With
             0 they describe this table only. A number bootstraps the whole table that often.
-        n_jobs: Worker processes. With -1 they are started, one a core, if that saves time.
+        n_jobs: Worker processes. With -1 they are started, one a core, if that saves time and
+            no learner has a `device` other than the CPU.
         store: A folder that keeps each trial as it finishes. The same call resumes from it.
         executor: A Dask `Client` to run the trials on.
         progress: Show a progress bar on standard error.
+        unlabelled: Further target rows, without labels, for a `fit` that names `X_unlabelled` and
+            for skada's estimators. They are never test rows.
     """
     whole(1).check(test_size=test_size)
     (one_of("auto") | whole(1)).check(trials=trials)
-    whole(0).check(seed=seed)
+    whole(0).check(seed=seed, unlabelled=unlabelled)
     (one_of("auto", 0) | whole(2)).check(resamples=resamples)
     FLAG.check(balanced=balanced)
     _JOBS.check(n_jobs=n_jobs)
@@ -71,13 +77,15 @@ def sweep(
     tasks, learners = plan.name_tasks(tasks), name_learners(learners)
     for task in tasks.values():
         task.check_learners(learners)
-    settings = Settings(int(seed), bool(balanced), int(test_size))
+    settings = Settings(int(seed), bool(balanced), int(test_size), int(unlabelled))
     records = plan.lay_out(tasks, list(learners), m, n, trials, resamples, settings)
     described = {name: _describe(learner) for name, learner in learners.items()}
     results = Results(records, described, settings, library_versions())
 
     if executor is None:
-        backend: Backend = LocalBackend(n_jobs)
+        backend: Backend = LocalBackend(
+            1 if n_jobs < 0 and any(map(uses_accelerator, learners.values())) else n_jobs
+        )
     else:
         backend = ClusterBackend(executor)
     run = Sweep(tasks, learners, results, trials == "auto", backend)

@@ -95,6 +95,10 @@ def predicts(estimator: Any, method: str = "predict") -> bool:
     return hides and (method == "predict" or kind_of(estimator) == "classifier")
 
 
+def uses_accelerator(estimator: Any) -> bool:
+    return any(str(parameters(p).get("device") or "cpu") != "cpu" for p in parts(estimator))
+
+
 def declares_constraints(estimator: Any) -> bool:
     """Whether its `fit` checks its parameters as scikit-learn's do, and so keeps their rules."""
     owner = next((kind for kind in type(estimator).__mro__ if "fit" in vars(kind)), object)

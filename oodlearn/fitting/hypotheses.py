@@ -205,3 +205,33 @@ class Valued(Hypothesis):
 
     def predict(self, X: Any) -> Array:
         return self.values[self.inner.predict(X)]
+
+
+@dataclass
+class Restricted(Hypothesis):
+    """A hypothesis that chooses among its first `n_classes` classes alone: the target's."""
+
+    inner: Hypothesis
+    n_classes: int
+    by_probability: bool
+
+    def outputs(self, X: Any, needs: Collection[str]) -> dict[str, Array]:
+        need = "probabilities" if self.by_probability else "scores"
+        own = self.inner.outputs(X, [need])[need][..., : self.n_classes]
+        if self.by_probability:
+            own = (own + 1e-300) / (own + 1e-300).sum(axis=-1, keepdims=True)
+        else:
+            own = own - own.mean(axis=-1, keepdims=True)
+        return {need: own.argmax(axis=-1) if need == "predict" else own for need in needs}
+
+    def predict(self, X: Any) -> Array:
+        return self.outputs(X, ["predict"])["predict"]
+
+    def probabilities(self, X: Any) -> Array:
+        return self.outputs(X, ["probabilities"])["probabilities"]
+
+    scores = probabilities
+
+
+def restricted(inner: Hypothesis, n_classes: int, by_probability: bool) -> Hypothesis:
+    return inner if isinstance(inner, Constant) else Restricted(inner, n_classes, by_probability)

@@ -9,6 +9,7 @@ from oodlearn.fitting.estimators import is_native, parameters, parts, predicts, 
 from oodlearn.fitting.protocol import Capabilities, Trainable
 from oodlearn.fitting.trainer import Trainer
 from oodlearn.losses import Loss
+from oodlearn.sampling.features import form_of
 from oodlearn.typing import Array, Estimator
 
 
@@ -83,4 +84,15 @@ def check_suits(
         raise ValueError(
             f"The {needs['probabilities']} loss needs predict_proba, which {name!r} lacks. Choose "
             "another loss, or wrap its classifier in scikit-learn's CalibratedClassifierCV."
+        )
+
+
+def check_features(name: str, learner: Any, X: Any) -> None:
+    """Refuse a learner that needs numbers, if the features X hold text."""
+    form = form_of(X)
+    text = X.select_dtypes(["number", "bool"]).shape != X.shape if form == "frame" else X.ndim == 1
+    if text and "frame" not in capabilities_of(learner).accepts:
+        raise ValueError(
+            f"{name!r} needs numeric features, and the task has text. Use Task.from_table with "
+            "encode=True, naming free text in text=; or put it in a Pipeline, after an encoder."
         )

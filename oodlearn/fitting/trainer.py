@@ -6,12 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from oodlearn.fitting.hypotheses import (
+    Constant,
     Hypothesis,
     SomeClasses,
     Stacked,
     Transformed,
     Valued,
     fallback,
+    restricted,
     transformed,
 )
 from oodlearn.fitting.protocol import Trainable
@@ -41,6 +43,16 @@ class Trainer:
             random.seed(seed)
 
     def train(self, rows: Rows, seed: int, start: Hypothesis | None = None) -> Hypothesis:
+        if not (own := rows.target_classes):
+            return self._train(rows, seed, start)
+        counts = np.bincount(rows.y[rows.y < own], minlength=own)
+        if np.count_nonzero(counts) < 2:
+            return Constant(counts)
+        if rows.y.max() < own:  # With no other domain's class there is nothing to restrict.
+            return self._train(replace(rows, classes=np.arange(own), target_classes=0), seed, None)
+        return restricted(self._train(rows, seed, None), own, self.capabilities.probabilities)
+
+    def _train(self, rows: Rows, seed: int, start: Hypothesis | None) -> Hypothesis:
         can = self.capabilities
         if rows.classes is not None and can.kind == "regressor":
             rows = rows.as_numbers()
@@ -50,11 +62,9 @@ class Trainer:
             if can.kind == "classifier":
                 values, y = np.unique(rows.y, return_inverse=True)
                 return Valued(self.train(replace(rows, y=y, classes=values), seed), values)
-        elif not can.missing_classes:
-            present = np.bincount(rows.y).nonzero()[0]
-            if len(present) < rows.n_classes:
-                fewer = replace(rows, y=present.searchsorted(rows.y), classes=rows.classes[present])
-                return SomeClasses(self.train(fewer, seed), present, rows.n_classes)
+        elif not can.missing_classes and rows.lacks_class():
+            fewer, present = rows.of_present_classes()
+            return SomeClasses(self.train(fewer, seed), present, rows.n_classes)
         if rows.form in can.accepts:
             return self.learner.train(rows, seed, start)
         found = self.learner.train(rows.transform(as_matrix, "matrix"), seed, _inside(start))
@@ -68,11 +78,16 @@ class Trainer:
             nest = replace(nest, rows=rows.as_numbers())
         method = self.learner.train_scaled_nest if scaled else self.learner.train_nest
         if rows.form in can.accepts:
-            return method(nest)
-        if rows.form == "frame":  # Only its own fit can tell what a cell's columns hold.
+            stacked = method(nest)
+        elif rows.form == "frame":  # Only its own fit can tell what a cell's columns hold.
             return None
-        stacked = method(replace(nest, rows=nest.rows.transform(as_matrix, "matrix")))
-        return stacked and Stacked(Transformed(stacked.hypothesis, as_matrix), stacked.holds)
+        elif stacked := method(replace(nest, rows=nest.rows.transform(as_matrix, "matrix"))):
+            stacked.hypothesis = Transformed(stacked.hypothesis, as_matrix)
+        if stacked and rows.target_classes:
+            stacked.hypothesis = restricted(
+                stacked.hypothesis, rows.target_classes, can.probabilities
+            )
+        return stacked
 
     def resume(
         self, hypothesis: Hypothesis | None, rows: Rows, seed: int, epochs: int | None = None
@@ -86,7 +101,12 @@ class Trainer:
 
     def leave_out(self, hypothesis: Hypothesis, rows: Rows) -> Array | None:
         can = self.capabilities
-        if not can.leaves_out or rows.lacks_class() or isinstance(hypothesis, Valued):
+        if (
+            not can.leaves_out
+            or rows.target_classes
+            or rows.lacks_class()
+            or isinstance(hypothesis, Valued)
+        ):
             return None
         if rows.form in can.accepts:
             return self.learner.leave_out(hypothesis, rows)

@@ -5,6 +5,7 @@ from oodlearn.learners.linear.discriminant import LinearDiscriminantAnalysis
 from oodlearn.learners.linear.erm import LinearERM
 from oodlearn.learners.linear.least_squares import LinearRegression, Ridge
 from oodlearn.learners.linear.logistic import LogisticRegression
+from oodlearn.learners.linear.tuned import LogisticRegressionCV, RidgeCV
 from oodlearn.learners.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from oodlearn.learners.networks.networks import ConvNetClassifier, MLPClassifier, MLPRegressor
 from oodlearn.learners.svm.svc import SVC
@@ -27,12 +28,14 @@ __all__ = [
     "LinearERM",
     "LinearRegression",
     "LogisticRegression",
+    "LogisticRegressionCV",
     "MLPClassifier",
     "MLPRegressor",
     "Oversampled",
     "RandomForestClassifier",
     "RandomForestRegressor",
     "Ridge",
+    "RidgeCV",
     "Standardized",
     "StructuralRiskMinimizer",
     "Stumps",

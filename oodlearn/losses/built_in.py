@@ -15,10 +15,16 @@ SMALLEST_PROBABILITY = 1e-6
 
 class BuiltIn(Loss):
     def __init__(
-        self, function: Callable[..., Array], name: str, needs: str, kind: str, upper: float | None
+        self,
+        function: Callable[..., Array],
+        name: str,
+        needs: str,
+        kind: str,
+        upper: float | None,
+        score: str | None = None,
     ) -> None:
         super().__init__(function, name, upper=upper)
-        self.needs, self.kind = needs, kind
+        self.needs, self.kind, self.score = needs, kind, score
 
 
 class RowLoss(BuiltIn):
@@ -36,16 +42,10 @@ class ClassLoss(BuiltIn):
     """1 minus a score to which each class counts, however few rows it has."""
 
     def __init__(self, function: Callable[..., Array], name: str, needs: str, score: str) -> None:
-        super().__init__(function, name, needs, "classes", 1)
-        self.score = score
+        super().__init__(function, name, needs, "classes", 1, score)
 
     def evidence(self, truth: Truth) -> int:
-        """The rarer class of two. Of more, as many rows as would vary as the mean of all does."""
-        counts = np.bincount(truth.y)
-        counts = counts[counts > 0]
-        return int(
-            counts.min() if len(counts) < 3 else (len(counts) - 1) ** 2 / (1 / counts).sum() + 1
-        )
+        return rarer_class(truth)
 
     def values(self, truth: Truth, outputs: Array) -> Array:
         return self.function(truth.y, outputs, truth.classes)
@@ -63,6 +63,12 @@ class _AreaLoss(ClassLoss):
                     sign * (beaten - beaten.mean(axis=1, keepdims=True)) / side.mean()
                 )
         return values / max(len(ranked), 1)
+
+
+def rarer_class(truth: Truth) -> int:
+    """Its rows, of two classes. Of more, as many rows as would vary as the mean over them does."""
+    counts = np.unique(truth.y, return_counts=True)[1]
+    return int(counts.min() if len(counts) < 3 else (len(counts) - 1) ** 2 / (1 / counts).sum() + 1)
 
 
 def _wrong(y: Array, predicted: Array) -> Array:
@@ -129,6 +135,20 @@ def _auc(y: Array, scores: Array, classes: Array) -> Array:
     return 1 - np.mean(areas, axis=0) if areas else np.full(len(scores), 0.5)
 
 
+def _average_precision(y: Array, scores: Array, classes: Array) -> Array:
+    """Of the second class of two; of more, the mean over those that occur."""
+    precisions = []
+    for k in _ranked_classes(y, len(classes)):
+        ranked = np.sort(scores[:, y == k, k]), np.sort(scores[..., k])
+        precisions.append(
+            [
+                ((len(own) - own.searchsorted(own)) / (len(rows) - rows.searchsorted(own))).mean()
+                for own, rows in zip(*ranked, strict=True)
+            ]
+        )
+    return 1 - np.mean(precisions, axis=0) if precisions else np.full(len(scores), 0.5)
+
+
 def f1(positive: Label | None = None) -> Loss:
     """1 − F1 of the class `positive`, or averaged over the classes that occur or are predicted.
 
@@ -150,6 +170,16 @@ BY_NAME = {
         f1(),
         _AreaLoss(_auc, "auc", "scores", "AUC"),
     )
+}
+
+
+# scikit-learn's commonest scorers, which need none of its checks on every call.
+SCORERS: dict[str, Loss] = {
+    "accuracy": RowLoss(_wrong, "accuracy", "predict", "classes", 1, "accuracy"),
+    "roc_auc": _AreaLoss(_auc, "roc_auc", "scores", "AUC"),
+    "average_precision": ClassLoss(
+        _average_precision, "average_precision", "scores", "average precision"
+    ),
 }
 
 

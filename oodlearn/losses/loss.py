@@ -1,6 +1,7 @@
 """A loss scores a whole stack of fits at once: they are the leading axis of the outputs."""
 
 import inspect
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, partial
@@ -10,6 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from oodlearn.typing import Array
+
+JACKKNIFE_BLOCKS = 32  # Each costs one more call of the loss for each fit.
 
 
 class Truth(NamedTuple):
@@ -72,9 +75,10 @@ class Loss:
                 -1, buckets
             )
         influence = np.zeros((len(values), buckets))  # No mean over rows, so a jackknife.
-        for bucket in np.unique(truth.bucket):
-            rest = np.flatnonzero(truth.bucket != bucket)
-            with suppress(ValueError, ZeroDivisionError), np.errstate(all="ignore"):
+        blocks = truth.bucket // (step := max(buckets // JACKKNIFE_BLOCKS, 1)) * step
+        for bucket in np.unique(blocks):
+            rest = np.flatnonzero(blocks != bucket)
+            with suppress(ValueError, ZeroDivisionError), warnings.catch_warnings(action="ignore"):
                 without = self.risks(truth.take(rest), outputs.take(rest, axis=1))
                 influence[:, bucket] = np.nan_to_num(
                     (values - without) * len(rest) / size, posinf=0, neginf=0

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from sklearn.utils.metaestimators import available_if
 
 from oodlearn.arguments import whole
@@ -15,7 +14,7 @@ from oodlearn.reading.files import TableLike
 from oodlearn.sampling.features import as_features
 from oodlearn.sampling.seeds import trial_keys
 from oodlearn.tasks import Task
-from oodlearn.tasks.tables.imputation import Imputer
+from oodlearn.tasks.tables.preprocessing import Preprocessor
 from oodlearn.tasks.tables.table import Table
 from oodlearn.typing import Array, Estimator, Features, Label
 
@@ -38,7 +37,7 @@ class Model:
     _classes: Array | None
     _gives_probabilities: bool
     _encoder: Encoder | None
-    _imputer: Imputer | None
+    _preprocessor: Preprocessor | None
     _row_shape: tuple[int, ...]
 
     @property
@@ -75,7 +74,7 @@ class Model:
                 f"The model needs one or more rows of shape {self._row_shape}, "
                 f"not {X.shape[0]} of shape {X.shape[1:]}."
             )
-        return self._imputer(X) if self._imputer else X
+        return self._preprocessor(X) if self._preprocessor else X
 
     def __repr__(self) -> str:
         return f"Model({self.name}, {len(self.features)} features)"
@@ -99,10 +98,7 @@ def fit(task: Task, learner: Estimator, seed: int = 0) -> Model:
     if len(named) > 1:
         raise ValueError("fit takes one learner. To choose among several, use ood.advise.")
     ((name, learner),) = named.items()
-    rows, imputer = table.rows(np.arange(len(table.y))), None
-    if table.imputes:
-        imputer = Imputer.of(rows.X[table.layout.target.rows], np.arange(rows.X.shape[1]))
-        rows = rows.transform(imputer)
+    rows, preprocessor = table.every_row()
     trainer, key = prepare(learner), trial_keys(seed, 0).learner
     with fixed_conditions(trainer.capabilities.seeded, threads=None):
         trainer.seed_globals(key)
@@ -110,5 +106,5 @@ def fit(task: Task, learner: Estimator, seed: int = 0) -> Model:
     can = trainer.capabilities
     classes = None if can.kind == "regressor" else task.classes
     gives = can.probabilities and classes is not None
-    reading = table.encoder, imputer, table.X.shape[1:]
+    reading = table.encoder, preprocessor, table.X.shape[1:]
     return Model(name, task.features, hypothesis, classes, gives, *reading)

@@ -91,6 +91,26 @@ class Categories:
         return pd.Series(pd.Categorical.from_codes(codes, names), cells.index)
 
 
+@dataclass(frozen=True)
+class Vectors:
+    """A cell holds `width` numbers, such as an embedding."""
+
+    width: int
+
+    def encode(self, cells: pd.Series) -> Array:
+        X, known = np.full((len(cells), self.width), np.nan), cells.notna().to_numpy()
+        vectors = np.array(cells[known].tolist(), float)
+        if known.any() and (vectors.shape[1:] != (self.width,) or np.isinf(vectors).any()):
+            raise ValueError(
+                f"Column {cells.name!r} needs {self.width} finite numbers in each cell."
+            )
+        X[known] = vectors.reshape(-1, self.width)
+        return X
+
+    def convert(self, cells: pd.Series) -> pd.Series:
+        return cells
+
+
 def _as_number(value: object) -> str:
     """A spelling under which 7, "7.0" and "007" are one."""
     try:

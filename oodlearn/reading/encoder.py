@@ -7,11 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy import sparse
 
 from oodlearn.arguments import listing
 from oodlearn.reading.cells import find_columns
 from oodlearn.reading.columns import Column, Numbers
 from oodlearn.reading.files import TableLike, read_table
+from oodlearn.reading.texts import Words
 from oodlearn.typing import Array, Label
 
 
@@ -41,6 +43,17 @@ class Encoder:
             return self.features
         return [name for name, kind in self.kinds.items() for _ in range(kind.width)]
 
+    @property
+    def width(self) -> int:
+        """The number of columns of the matrix."""
+        return sum(kind.width for kind in self.kinds.values())
+
+    def dense_columns(self) -> Array:
+        """The positions of the matrix's columns that are no words."""
+        kinds = self.kinds.values()
+        dense = [not isinstance(kind, Words) for kind in kinds]
+        return np.flatnonzero(np.repeat(dense, [kind.width for kind in kinds]))
+
     def transform(
         self, rows: TableLike | ArrayLike, encoding: str | None = None
     ) -> Array | pd.DataFrame:
@@ -52,14 +65,21 @@ class Encoder:
             encoding: The encoding of a text file. By default it is detected.
 
         Returns:
-            A float matrix with NaN for missing values, or with `encode=False` a DataFrame.
+            A float matrix with NaN for missing values, sparse if it has words;
+            or with `encode=False` a DataFrame.
         """
         frame = self._frame(rows, encoding)
         columns = zip(self.kinds.items(), find_columns(self.kinds, frame), strict=True)
         if not self.encode:
             frame = frame.reset_index(drop=True)
             return pd.DataFrame({name: kind.convert(frame[own]) for (name, kind), own in columns})
-        X, start = np.empty((len(frame), len(self.columns))), 0
+        if any(isinstance(kind, Words) for kind in self.kinds.values()):
+            blocks = [
+                sparse.csr_matrix(kind.encode(frame[own]), dtype=float)
+                for (_, kind), own in columns
+            ]
+            return sparse.hstack(blocks, "csr")
+        X, start = np.empty((len(frame), self.width)), 0
         for (_, kind), own in columns:
             X[:, start : start + kind.width] = kind.encode(frame[own])
             start += kind.width

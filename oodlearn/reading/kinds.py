@@ -1,6 +1,7 @@
 """Decide from a column's cells what kind it is."""
 
 import re
+import warnings
 from collections.abc import Hashable
 from typing import NamedTuple
 
@@ -8,9 +9,11 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
+from oodlearn.arguments import listing
 from oodlearn.reading.cells import changed_spellings, read_names, spelling
-from oodlearn.reading.columns import Categories, Column, Numbers
+from oodlearn.reading.columns import AsGiven, Categories, Column, Numbers, Vectors
 from oodlearn.reading.numbers import Notation, decimal_mark, notation_of
+from oodlearn.reading.texts import Embedded, Words, as_texts
 from oodlearn.typing import Array
 
 MOST_CATEGORIES = 200
@@ -24,6 +27,7 @@ class Reading(NamedTuple):
     values: Array  # Its numbers, or a number for each distinct text; NaN where missing.
     flaw: str = ""  # Why it has no kind.
     notes: tuple[str, ...] = ()
+    detailed: bool = False  # Whether each of `values` stands for many features.
 
 
 def words_of(name: object) -> list[str]:
@@ -50,7 +54,7 @@ def read_feature(
         chosen: Whether the user named it as a feature. Then its numbers are never dates.
     """
     if cells.dtype == object and not all(isinstance(cell, Hashable) for cell in cells.array):
-        return Reading(None, np.full(len(cells), np.nan), "it holds lists or records")
+        return _read_vectors(cells)
     if categorical or isinstance(cells.dtype, pd.CategoricalDtype):
         return _read_categories(cells, is_target, categorical)
     notation = Notation() if cells.dtype.kind in "mfiub" else notation_of(cells, mark)
@@ -66,6 +70,23 @@ def read_feature(
         return dates._replace(flaw="its numbers look like dates") if dates.flaw else dates
     binary = low >= 0 and high <= 1 and not (values % 1 > 0).any()
     return Reading(Numbers(notation, bool(binary)), values)
+
+
+def read_text(cells: pd.Series, encode: bool, embed: str | None) -> Reading:
+    """Learn the encoder of a column of free text."""
+    texts = as_texts(cells)
+    kind = AsGiven(cells.dtype) if not encode else Embedded.of(embed) if embed else Words.of(texts)
+    return Reading(kind, pd.factorize(np.array(texts, object))[0].astype(float), detailed=True)
+
+
+def _read_vectors(cells: pd.Series) -> Reading:
+    try:
+        kind = Vectors(len(cells.dropna().iloc[0]))
+        key = kind.encode(cells) @ np.random.default_rng(0).random(kind.width)
+    except (ValueError, TypeError):
+        flaw = "it holds lists or records that are no equally long vectors of numbers"
+        return Reading(None, np.full(len(cells), np.nan), flaw)
+    return Reading(kind, key, detailed=kind.width > 2)
 
 
 def _are_dates(name: object, values: Array, low: float, high: float) -> bool:
@@ -119,6 +140,48 @@ def _is_bound(text: object) -> bool:
     return isinstance(text, str) and bool(
         re.fullmatch(r"[<>~]?\s*[+-]?\d[\d.,]*\s*[^\d\s]{0,8}", text)
     )
+
+
+def read_times(cells: pd.Series, mark: str | None) -> Array:
+    """Numbers that rise with time, from numbers, dates or ordered categories."""
+    if isinstance(cells.dtype, pd.CategoricalDtype) and cells.dtype.ordered:
+        times = cells.cat.codes.where(cells.notna())
+    elif (
+        is_numeric_dtype(cells)
+        or cells.dtype.kind in "mM"
+        or isinstance(cells.dtype, pd.PeriodDtype)
+    ):
+        times = cells
+    else:
+        times = _parse_times(cells.astype("string").str.strip().replace("", None), mark)
+    if times.isna().any():
+        raise ValueError(
+            f"Column {cells.name!r} has no time in row {listing([times.isna().idxmax()])}. "
+            "Give every row a date or a number, or leave those rows out."
+        )
+    return times.rank(method="dense").to_numpy(np.int64)
+
+
+def _parse_times(texts: pd.Series, mark: str | None) -> pd.Series:
+    if (
+        numbers := pd.to_numeric(texts.str.replace(mark or ".", "."), "coerce")
+    ).count() == texts.count():
+        return numbers
+    if (
+        iso := pd.to_datetime(texts, "coerce", utc=True, format="ISO8601")
+    ).count() == texts.count():
+        return iso
+    with warnings.catch_warnings(action="ignore"):  # That a first date does not fit the guess.
+        readings = [
+            pd.to_datetime(texts, "coerce", dayfirst, utc=True) for dayfirst in (True, False)
+        ]
+    first, second = sorted(readings, key=lambda each: -each.count())
+    if second.count() == texts.count() and not first.rank().equals(second.rank()):
+        raise ValueError(
+            f"In column {texts.name!r}, {texts[first != second].iloc[0]!r} may have its day or its "
+            "month first. Save the dates as in 2024-01-31."
+        )
+    return first
 
 
 def read_label(cells: pd.Series, mark: str | None) -> pd.Series:

@@ -119,7 +119,8 @@ class Curves:
         return {name: happened.sum(axis=-1) for name, happened in outcomes.items()}
 
     def strong(self, limit: float, confidence: float) -> Interval:
-        return intervals.probability((self.series - limit) * -1.0, self.rounding, confidence)
+        margin = (self.series - limit) * -1.0
+        return intervals.probability(margin, self.rounding, confidence, self.loss.dispersion)
 
     def beats_constant(self) -> Array:
         """Whether the risk is below the best constant's, on the same test rows where known."""

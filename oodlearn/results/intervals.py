@@ -98,10 +98,12 @@ def ratio(above: Series, below: Series, confidence: float) -> Interval:
 
 
 @quietly
-def probability(margin: Series, rounding: Array, confidence: float) -> Interval:
+def probability(
+    margin: Series, rounding: Array, confidence: float, dispersion: float = 0.0
+) -> Interval:
     """The probability that the margin is above 0, by more than `rounding`."""
     if margin.influence is not None:
-        return _true_probability(margin, rounding, confidence)
+        return _true_probability(margin, rounding, confidence, dispersion)
     wins = np.where(np.isnan(margin.values), np.nan, margin.values > rounding[..., None])
     runs, tail = margin.runs, (1 - confidence) / 2
     own, resampled = runs.split(wins)
@@ -128,7 +130,9 @@ def _wilson(share: Array, size: Array, tail: float) -> tuple[Array, Array]:
     return (share + pull / 2 - reach) / (1 + pull), (share + pull / 2 + reach) / (1 + pull)
 
 
-def _true_probability(margin: Series, rounding: Array, confidence: float) -> Interval:
+def _true_probability(
+    margin: Series, rounding: Array, confidence: float, dispersion: float = 0.0
+) -> Interval:
     """Take the test rows' noise out of the trials' spread, then count."""
     own, found, tail = margin.own, variances(margin), (1 - confidence) / 2
     centre, observed, t = average(own), variance(own), found.quantile(confidence)
@@ -139,9 +143,8 @@ def _true_probability(margin: Series, rounding: Array, confidence: float) -> Int
         return average(np.where(np.isnan(own), np.nan, moved > rounding[..., None]))
 
     estimate = share(0, found.true)
-    moved = [
-        share(sign * t * found.stretch(sign) * np.sqrt(found.table), found.true) for sign in (-1, 1)
-    ]
+    reaches = -np.maximum(found.stretch(-1), dispersion / LIGHT_TAIL), found.stretch(1)
+    moved = [share(reach * t * np.sqrt(found.table), found.true) for reach in reaches]
     stretch = 1 - ndtri(tail) * found.true_error / found.true
     spread = [share(0, np.nan_to_num(found.true * stretch**sign)) for sign in (-1, 1)]
     counted = _wilson(estimate, count(own), tail)

@@ -43,9 +43,10 @@ class TaskFacts:
     losses: list[LossFacts]
     units: int | None  # The independent rows or groups of a table's target.
     domains: list[str]  # The target's name and then the sources', where they have names.
-    stage: list[int] | None  # In a sequence: its place from 0, the stages, and the rows of each.
+    stage: list[int] | None  # In a sequence: its place, the stages, their rows, and 1 in a stream.
     sizes: list[int] | None = None  # The rows of a table's target, and of its sources together.
     parameters: dict[str, str | float] = field(default_factory=dict)  # Its place in a grid.
+    label: str | None = None  # The name of its column.
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ def as_features(X: Any) -> Any:
     """What a user gave as X, in a form whose rows can be taken. No value or dtype is changed."""
     if sparse.issparse(X):
         return X.tocsr()
-    texts = np.ndim(X[:1]) == 1 and len(X) and all(isinstance(each, str) for each in X)
+    texts = not hasattr(X, "columns") and len(X) and all(isinstance(each, str) for each in X)
     array = np.array(X, dtype=object) if texts else np.asarray(X)
     return array[:, None] if array.ndim == 1 and not texts else array
 

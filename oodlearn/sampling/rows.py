@@ -24,6 +24,7 @@ class Sample:
     y: Array
     sample_domain: Array
     groups: Array | None = None
+    X_unlabelled: Features | None = None
 
 
 @dataclass(slots=True)
@@ -39,6 +40,8 @@ class Rows:
         groups: Rows that share a number are never split between training and validation.
         form: "matrix" (finite, C-ordered float64), "sparse", "frame" or "array".
         unlabelled: The features of further target rows, or None.
+        target_classes: Where each domain has classes of its own, how many are the target's. They
+            come first, and only they are predicted.
     """
 
     X: Any
@@ -49,6 +52,7 @@ class Rows:
     groups: Array | None = None
     form: Form = "matrix"
     unlabelled: Any = None
+    target_classes: int = 0
 
     def __len__(self) -> int:
         return len(self.y)
@@ -69,6 +73,11 @@ class Rows:
         return 0 if self.classes is None else len(self.classes)
 
     @property
+    def n_predicted(self) -> int:
+        """The number of classes that a hypothesis chooses among."""
+        return self.target_classes or self.n_classes
+
+    @property
     def is_target(self) -> Array:
         """Whether each row is the target's."""
         assert self.domain is not None
@@ -77,6 +86,13 @@ class Rows:
     def lacks_class(self) -> bool:
         """Whether one of `classes` has no row here."""
         return self.classes is not None and not np.bincount(self.y, minlength=self.n_classes).all()
+
+    def of_present_classes(self) -> tuple["Rows", Array]:
+        """These rows without the classes that they lack, and the positions of the others."""
+        assert self.classes is not None
+        present = np.bincount(self.y).nonzero()[0]
+        y, classes = present.searchsorted(self.y), self.classes[present]
+        return replace(self, y=y, classes=classes, target_classes=0), present
 
     def sources(self) -> Array:
         """The numbers of the sources that have rows here."""
@@ -99,6 +115,7 @@ class Rows:
             None if self.groups is None else self.groups[index],
             self.form,
             self.unlabelled,
+            self.target_classes,
         )
 
     def where(self, mask: Array) -> "Rows":
@@ -108,7 +125,15 @@ class Rows:
     def with_features(self, X: Any, form: Form = "matrix", unlabelled: Any = None) -> "Rows":
         """The same labels, weights, domains and groups."""
         return Rows(
-            X, self.y, self.classes, self.weight, self.domain, self.groups, form, unlabelled
+            X,
+            self.y,
+            self.classes,
+            self.weight,
+            self.domain,
+            self.groups,
+            form,
+            unlabelled,
+            self.target_classes,
         )
 
     def transform(self, function: Callable[[Any], Any], form: Form | None = None) -> "Rows":

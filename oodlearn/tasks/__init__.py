@@ -7,7 +7,7 @@ from oodlearn.tasks.distributions import (
     LogisticGaussian,
     Regression,
 )
-from oodlearn.tasks.families import pairs, sequence
+from oodlearn.tasks.families import grid, leave_one_out, pairs, sequence
 from oodlearn.tasks.library import (
     concept_shift,
     covariate_shift,
@@ -30,7 +30,9 @@ __all__ = [
     "concept_shift",
     "covariate_shift",
     "gaussian_shift",
+    "grid",
     "label_shift",
+    "leave_one_out",
     "pairs",
     "rotated_digits",
     "sequence",

@@ -5,12 +5,14 @@ from abc import ABC, abstractmethod
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
+import numpy as np
+
 from oodlearn.losses import Loss, Truth, best_constant
 from oodlearn.losses.choosing import refuse_score
 from oodlearn.sampling.holdouts import Trial
 from oodlearn.sampling.seeds import Keys
 from oodlearn.tasks.labels import as_targets, read_labels
-from oodlearn.typing import Array
+from oodlearn.typing import Array, Label
 
 
 class Stage(NamedTuple):
@@ -19,6 +21,22 @@ class Stage(NamedTuple):
     position: int
     stages: int
     rows: int
+    stream: bool = False  # Whether a learner meets the stages one by one.
+
+    def as_list(self) -> list[int]:
+        """As a store keeps it."""
+        return list(self[: 3 + self.stream])
+
+
+class Request(NamedTuple):
+    """What is asked of each trial."""
+
+    m: Array
+    n: Array
+    balanced: bool = False
+    test_size: int = 1
+    unlabelled: int = 0
+    linear: bool = False  # Whether the hypotheses are, so that a closed form may measure them.
 
 
 class Data(ABC):
@@ -29,16 +47,19 @@ class Data(ABC):
     domains: list[str]  # The target's name and then the sources', where they have names.
     features: list[Any]
     n_sources: int
+    label: Label | None = None  # The name of its column.
     stage: Stage | None = None
     units: int | None = None  # The independent rows or groups of a table's target.
     sizes: list[int] | None = None  # The rows of a table's target, and of its sources together.
     row_bytes: float  # What one row of features takes as floats.
 
-    def _read_labels(self, labels: Array, loss: Any) -> None:
+    def _read_labels(self, labels: Array, loss: Any, subgroup: Array | None = None) -> None:
         self.losses, self.classes = read_labels(labels, loss)
         self.has_default_loss = loss is None
         for each in self.losses:
-            refuse_score(each, Truth(as_targets(labels, self.classes), self.classes))
+            refuse_score(
+                each, Truth(as_targets(labels, self.classes), self.classes, None, subgroup)
+            )
 
     def with_loss(self, loss: Any) -> Self:
         other = copy.copy(self)
@@ -53,6 +74,14 @@ class Data(ABC):
     def constants(self) -> list[Array | None]:
         """For each loss, the best output for the target if the features are ignored."""
         return [best_constant(loss, self.target_truth()) for loss in self.losses]
+
+    def first_row(self) -> Any:
+        """Its features, where they may be anything but numbers."""
+        return np.zeros((1, 1))
+
+    def stripped(self, unlabelled: int) -> int:
+        """How many of a finite target's labelled rows it takes to have so many unlabelled."""
+        return 0
 
     def bayes_risk(self, loss: Loss) -> float | None:
         return None
@@ -72,12 +101,10 @@ class Data(ABC):
     def largest_sizes(self, balanced: bool) -> tuple[int, int]: ...
 
     @abstractmethod
-    def check_sizes(self, m: int, n: int, balanced: bool) -> None: ...
+    def check_sizes(self, m: int, n: int, balanced: bool, unlabelled: int = 0) -> None: ...
 
     @abstractmethod
-    def draw(
-        self, m: Array, n: Array, keys: Keys, balanced: bool, test_size: int, linear: bool
-    ) -> list[Trial]:
+    def draw(self, request: Request, keys: Keys) -> list[Trial]:
         """One trial over the grid, in as many parts as have features of their own."""
 
     @abstractmethod

@@ -1,21 +1,27 @@
 """Dicts of related tasks, to be swept together."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+import copy
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import product
+from typing import Any, TypeGuard
 
-from oodlearn.arguments import listing, whole
+import numpy as np
+import pandas as pd
+
+from oodlearn.arguments import listing, one_of, whole
 from oodlearn.reading.cells import find, read_names, spelling
 from oodlearn.reading.files import TableLike
 from oodlearn.tasks.data import Stage
-from oodlearn.tasks.labels import Losses
+from oodlearn.tasks.labels import Labels, Losses, are_separate
 from oodlearn.tasks.population import Population, Sampler
 from oodlearn.tasks.tables.arrays import Pair, table_from_arrays
-from oodlearn.tasks.tables.domains import Names
-from oodlearn.tasks.tables.frames import as_frame
+from oodlearn.tasks.tables.domains import Names, as_list
+from oodlearn.tasks.tables.frames import Roles
 from oodlearn.tasks.task import Task
 from oodlearn.typing import Label
 
 MOST_PAIRS = 2500
+_COLUMNS = {"task", "learner", "loss", "m", "n", "trial", "risk", "estimate", "low", "high"}
 
 
 def pairs(
@@ -36,9 +42,7 @@ def pairs(
         source: The same.
         **options: Those of `Task.from_table`.
     """
-    frame = as_frame(table, label, domain, *map(options.get, ("groups", "categorical", "encoding")))
-    domains = read_names(frame[find(domain, list(frame.columns), "column")])
-    present = sorted(domains.dropna().unique().tolist(), key=spelling)
+    frame, present = _read(table, label, domain, options)
 
     def chosen(wanted: Any) -> list[Any]:
         listed = wanted if isinstance(wanted, list | tuple) else [wanted]
@@ -61,7 +65,11 @@ def pairs(
 
 
 def sequence(
-    stages: Mapping[str, Sampler | Pair] | Sequence[Sampler | Pair], rows: int, loss: Losses = None
+    stages: Mapping[str, Sampler | Pair] | Sequence[Sampler | Pair],
+    rows: int,
+    loss: Losses = None,
+    stream: bool = False,
+    labels: Labels = "shared",
 ) -> dict[str, Task]:
     """A task for each stage that a learner meets in turn, with `rows` rows of each.
 
@@ -72,6 +80,9 @@ def sequence(
         stages: All distributions or samplers, or all pairs `(X, y)`; a list, or a dict by name.
         rows: The training rows of each stage.
         loss: As for `Task`.
+        stream: One learner meets the stages in order through `partial_fit`, and sees no earlier
+            rows again. Otherwise it is refitted on all the rows so far.
+        labels: For pairs, "separate" if each stage is judged among its own classes alone.
     """
     whole(1).check(rows=rows)
     if not isinstance(stages, Mapping):
@@ -82,7 +93,76 @@ def sequence(
     tasks = {}
     for place, (name, own) in enumerate(stages.items()):
         others = sides[:place] + sides[place + 1 :]
-        stage = Stage(place, len(sides), int(rows))
-        data: Any = Population if callable(own) else table_from_arrays
-        tasks[name] = Task.of(data(own, others, loss, stage))
+        stage = Stage(place, len(sides), int(rows), bool(stream))
+        if callable(own):
+            one_of("shared").check(labels=labels)
+            tasks[name] = Task.of(Population(own, others, loss, stage))
+        else:
+            tasks[name] = Task.of(table_from_arrays(own, others, loss, stage, are_separate(labels)))
     return tasks
+
+
+def leave_one_out(table: TableLike, label: Label, domain: Label, **options: Any) -> dict[str, Task]:
+    """Each domain as the target of all the others, by its name.
+
+    Args:
+        table: As for `Task.from_table`.
+        label: The column to predict.
+        domain: The column that says where a row is from.
+        **options: Those of `Task.from_table`. `target` may list the domains that take a turn.
+    """
+    frame, present = _read(table, label, domain, options)
+    tasks = {}
+    for own in as_list(options.pop("target", None)) or present:
+        try:
+            tasks[str(own)] = Task.from_table(frame, label, domain, own, **options)
+        except ValueError as error:
+            raise ValueError(f"With target {own!r}: {error} Choose others with target=.") from None
+    return tasks
+
+
+def grid(factory: Callable[..., Task], **values: object) -> dict[str, Task]:
+    """A task for each combination of values. Each parameter becomes a column of the results.
+
+    Args:
+        factory: A function that makes a task, such as `gaussian_shift`.
+        **values: For some of its parameters, a list of values or a single one.
+    """
+    listed = {name: list(each) if _is_several(each) else [each] for name, each in values.items()}
+    if not listed or not all(listed.values()):
+        raise ValueError("grid needs values for one parameter or more, as in shift=[0, 1, 2].")
+    shown = [name for name in listed if name not in _COLUMNS or len(listed[name]) > 1]
+    if taken := _COLUMNS.intersection(shown):
+        raise ValueError(f"Results have a column {listing(taken)} already. Rename the parameter.")
+    tasks = {}
+    for combination in product(*listed.values()):
+        arguments = dict(zip(listed, combination, strict=True))
+        parameters = {name: _plain(arguments[name]) for name in shown}
+        name = ", ".join(
+            f"{k}={v:.12g}" if isinstance(v, float) else f"{k}={v}" for k, v in parameters.items()
+        )
+        if name in tasks:
+            raise ValueError(f"Two tasks would both be called {name!r}. Give distinct values.")
+        tasks[name] = copy.copy(factory(**arguments))
+        tasks[name].parameters = parameters
+    return tasks
+
+
+def _is_several(value: Any) -> TypeGuard[Iterable[Any]]:
+    return isinstance(value, Iterable) and not isinstance(value, str)
+
+
+def _plain(value: Any) -> str | float:
+    value = value.item() if isinstance(value, np.generic) else value
+    return value if isinstance(value, str | int | float) else getattr(value, "__name__", str(value))
+
+
+def _read(
+    table: TableLike, label: Label, domain: Label, options: dict[str, Any]
+) -> tuple[pd.DataFrame, list[Label]]:
+    """The table, read once for all its tasks, and the domains that have a label."""
+    roles = Roles.among(label=label, domain=domain, **options)
+    frame = roles.read(table, options.get("encoding"))
+    roles = roles.found_in(frame)
+    domains = read_names(frame[roles.domain])[frame[roles.label].notna()]
+    return frame, sorted(domains.dropna().unique().tolist(), key=spelling)

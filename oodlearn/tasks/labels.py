@@ -1,19 +1,25 @@
 """Decide from the labels and the losses whether a task has classes or numbers."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from oodlearn.arguments import listing
+from oodlearn.arguments import listing, one_of
 from oodlearn.losses import Loss, as_losses
 from oodlearn.typing import Array, Label
 
 MOST_CLASSES = 1000
 _OneLoss: TypeAlias = str | Loss | Callable[..., object]
 Losses: TypeAlias = _OneLoss | Sequence[_OneLoss] | None
+Labels: TypeAlias = Literal["shared", "separate"]
+
+
+def are_separate(labels: Labels) -> bool:
+    one_of("shared", "separate").check(labels=labels)
+    return labels == "separate"
 
 
 def as_labels(y: ArrayLike) -> Array:
@@ -45,7 +51,9 @@ def read_labels(labels: Array, loss: Losses) -> tuple[tuple[Loss, ...], Array | 
             f"The labels are {len(values)} whole numbers ({listing(values, 5)}), which may be "
             "classes or a regression. Say which with loss='zero_one' or loss='squared'."
         )
-    losses = as_losses(("zero_one" if surely_classes else "squared") if loss is None else loss)
+    losses = as_losses(
+        ("zero_one" if surely_classes else "squared") if loss is None else loss, labels
+    )
     kinds = {each.kind for each in losses}
     if text and "numbers" in kinds:
         raise ValueError(
@@ -80,15 +88,23 @@ def check_shared_classes(
         return
     present = np.zeros((domain.max() + 2, len(classes)), bool)
     present[domain + 1, y] = True
-    for side in np.flatnonzero(~(present & present[0]).any(axis=1)).tolist():
+    # A small source may lack the target's classes by chance, while another links its own to them.
+    linked = present[(present & present[0]).any(axis=1)].any(axis=0)
+    for side in np.flatnonzero(~(present & linked).any(axis=1)).tolist():
         source = f"The source {names[int(side)]!r}" if names else f"Source {side}"
         raise ValueError(
             f"{source} has the classes {listing(classes[present[side]], 5)} and the target has "
             f"{listing(classes[present[0]], 5)}, so they share none. Give each class one name in "
-            "both, or leave that source out."
+            "both, or leave that source out. If they are different things, give labels='separate'."
         )
 
 
 def as_targets(labels: Array, classes: Array | None) -> Array:
     """Labels as `Rows` holds them."""
     return labels.astype(float) if classes is None else classes.searchsorted(labels)
+
+
+def number_separately(labels: Array, domain: Array) -> Array:
+    """A number for each class of each domain: the target's first, in their sorted order."""
+    classes, positions = np.unique(labels, return_inverse=True)
+    return np.unique((domain + 1) * len(classes) + positions, return_inverse=True)[1]

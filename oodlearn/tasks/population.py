@@ -13,7 +13,7 @@ from oodlearn.sampling.nests import Nest
 from oodlearn.sampling.rows import TARGET, Rows
 from oodlearn.sampling.seeds import Keys, generator
 from oodlearn.tasks.balance import balanced_positions
-from oodlearn.tasks.data import Data, Stage
+from oodlearn.tasks.data import Data, Request, Stage
 from oodlearn.tasks.distributions import Distribution
 from oodlearn.tasks.labels import as_labels, as_targets
 from oodlearn.typing import Array
@@ -49,7 +49,7 @@ class Population(Data):
         if len({y.dtype.kind == "U" for y in self.pilots}) > 1:
             raise ValueError("One side's labels are text and another's are numbers. Use one kind.")
         self.features = self.columns or list(range(pilots[0][0][0].size))
-        self.row_bytes = pilots[0][0][0].nbytes
+        self.row_bytes = 8 * pilots[0][0][0].size
         self._read_labels(self.labels(), loss)
 
     def __str__(self) -> str:
@@ -61,7 +61,7 @@ class Population(Data):
     def largest_sizes(self, balanced: bool) -> tuple[int, int]:
         return MOST_ROWS // 2, MOST_ROWS // 2
 
-    def check_sizes(self, m: int, n: int, balanced: bool) -> None:
+    def check_sizes(self, m: int, n: int, balanced: bool, unlabelled: int = 0) -> None:
         if m + n > MOST_ROWS:
             raise ValueError(f"m + n can be at most {MOST_ROWS:,}, not {m + n:,}.")
 
@@ -85,16 +85,15 @@ class Population(Data):
         if self.columns is not None and isinstance(X, pd.DataFrame):
             X = X[self.columns]
         try:
-            X = np.ascontiguousarray(X, dtype=float)
+            X = np.ascontiguousarray(X, dtype=float if np.ndim(X) < 3 else None)  # Images as given.
         except ValueError as error:
             raise ValueError(f"A sampler's X must be numbers ({error}). Encode its text.") from None
         if len(X) != size or len(y) != size:
             raise ValueError(f"Asked for {size} rows, a sampler gave {len(X)} of X, {len(y)} of y.")
         return X[:, None] if X.ndim == 1 else X, y
 
-    def draw(
-        self, m: Array, n: Array, keys: Keys, balanced: bool, test_size: int, linear: bool
-    ) -> list[Trial]:
+    def draw(self, request: Request, keys: Keys) -> list[Trial]:
+        m, n, balanced, test_size, unlabelled, linear = request
         domain = np.concatenate([np.full(n[-1], TARGET), self._source_turns(m[-1], keys.source)])
         streams = [
             self._stream(side, keys.source if side >= 0 else keys.target, count, balanced)
@@ -107,6 +106,8 @@ class Population(Data):
 
         holdouts, classes = self._holdouts(labels, len(n), keys.test, test_size, linear)
         rows = Rows(X, as_targets(labels, classes), classes, None, domain, None, form_of(X))
+        if unlabelled:
+            rows.unlabelled = self.sample(self.target, generator(keys.target, 0, 1), unlabelled)[0]
         return [Trial(Nest(rows, m, n, keys.learner), holdouts)]
 
     def _source_turns(self, m: int, key: int) -> Array:

@@ -6,18 +6,19 @@ from typing import Any
 import numpy as np
 
 from oodlearn.arguments import NON_NEGATIVE, listing, whole
-from oodlearn.fitting.preparing import check_suits
+from oodlearn.fitting.preparing import capabilities_of, check_features, check_suits
 from oodlearn.losses import Loss
 from oodlearn.reading.files import TableLike
 from oodlearn.sampling.holdouts import Trial
 from oodlearn.sampling.rows import Sample
 from oodlearn.sampling.seeds import REPLICATE, Keys, trial_keys
-from oodlearn.tasks.data import Data
-from oodlearn.tasks.labels import Losses
+from oodlearn.tasks.data import Data, Request
+from oodlearn.tasks.labels import Labels, Losses, are_separate
 from oodlearn.tasks.population import Population, Sampler
 from oodlearn.tasks.tables.arrays import Pair, table_from_arrays
-from oodlearn.tasks.tables.frames import table_from_frame
-from oodlearn.typing import Array, Estimator, Label
+from oodlearn.tasks.tables.features import Choices
+from oodlearn.tasks.tables.frames import Roles, table_from_frame
+from oodlearn.typing import Array, Estimator, FilePath, Label
 
 
 class Task:
@@ -34,6 +35,7 @@ class Task:
     """
 
     data: Data
+    parameters: Mapping[str, Any] = {}  # Its place in a grid of tasks.
     _bayes_risk: Mapping[str, float] = {}
 
     def __init__(
@@ -56,15 +58,19 @@ class Task:
         self._bayes_risk = known
 
     @classmethod
-    def from_arrays(cls, target: Pair, source: Pair | list[Pair], loss: Losses = None) -> "Task":
+    def from_arrays(
+        cls, target: Pair, source: Pair | list[Pair], loss: Losses = None, labels: Labels = "shared"
+    ) -> "Task":
         """A task of finite data, which are taken as they are.
 
         Args:
-            target: A pair `(X, y)`. The columns of DataFrames are matched by name.
+            target: A pair `(X, y)`. X is an array of any shape and dtype, a sparse matrix, a list
+                of texts, or a DataFrame, whose columns are matched by name.
             source: Such a pair, or a list of them.
             loss: As for `Task`.
+            labels: "separate" if each domain has classes of its own. The target's are predicted.
         """
-        return cls.of(table_from_arrays(target, source, loss))
+        return cls.of(table_from_arrays(target, source, loss, None, are_separate(labels)))
 
     @classmethod
     def from_table(
@@ -72,7 +78,7 @@ class Task:
         table: TableLike,
         label: Label,
         domain: Label,
-        target: Label,
+        target: Label | Sequence[Label],
         source: Label | Sequence[Label] | None = None,
         features: Sequence[Label] | None = None,
         groups: Label | None = None,
@@ -80,6 +86,11 @@ class Task:
         encode: bool = True,
         categorical: Sequence[Label] | None = None,
         encoding: str | None = None,
+        time: Label | None = None,
+        text: Label | Sequence[Label] | None = None,
+        embed: FilePath | None = None,
+        labels: Labels = "shared",
+        subgroups: Label | None = None,
     ) -> "Task":
         """A task of one table, with a column that says where each row is from.
 
@@ -87,7 +98,7 @@ class Task:
             table: A pandas or polars DataFrame, or the path of a CSV, Excel or Parquet file.
             label: The column to predict.
             domain: The column that says where a row is from.
-            target: The domain that you care about.
+            target: The domain that you care about, or a list of domains that count as one.
             source: A domain to borrow from, or a list of them. By default all the others.
             features: The columns to learn from. By default all that remain and can serve.
             groups: Rows that share a value in this column are never split between training and
@@ -96,14 +107,22 @@ class Task:
             encode: With False, learners get the feature columns as a DataFrame.
             categorical: Columns whose numbers are codes for categories.
             encoding: That of a text file, such as "cp1251". By default it is detected.
+            time: A column of dates or numbers. Test rows are then later than all training rows.
+            text: Columns of free text, which become sparse word features.
+            embed: The name or folder of a sentence-transformers model, whose embeddings of the
+                text are used instead of its words.
+            labels: "separate" if each domain has classes of its own. The target's are predicted.
+            subgroups: The column over whose values `ood.losses.worst_group` takes the worst.
         """
-        roles = label, domain, target, source, features, groups
-        return cls.of(table_from_frame(table, *roles, loss, encode, categorical, encoding))
+        roles = Roles(label, domain, features, groups, categorical, time, text, subgroups)
+        choices = Choices(encode=encode, embed=None if embed is None else str(embed))
+        reading = loss, choices, encoding, are_separate(labels)
+        return cls.of(table_from_frame(table, roles, target, source, *reading))
 
     @classmethod
-    def of(cls, data: Data) -> "Task":
+    def of(cls, data: Data, parameters: Mapping[str, Any] | None = None) -> "Task":
         task = cls.__new__(cls)
-        task.data = data
+        task.data, task.parameters = data, parameters or {}
         return task
 
     def with_loss(self, loss: Losses) -> "Task":
@@ -112,7 +131,7 @@ class Task:
         Args:
             loss: As for `Task`.
         """
-        task = self.of(self.data.with_loss(loss))
+        task = self.of(self.data.with_loss(loss), self.parameters)
         task._bayes_risk = self._bayes_risk
         return task
 
@@ -162,14 +181,17 @@ class Task:
         """
         if self.data.stage is None:
             return self.data.default_grid(balanced)
-        _, stages, rows = self.data.stage
-        return [rows * count for count in range(1, stages)], [rows]
+        _, stages, rows, stream = self.data.stage
+        return [rows * count for count in range(1, stages)], [0, rows] if stream else [rows]
 
     def identity(self) -> dict[str, Any]:
         """Everything that decides a fit's risk on this task."""
         stage = self.data.stage
         losses = [(loss.name, loss.needs, loss.function) for loss in self.losses]
-        return self.data.identity() | {"the loss": losses, "the sequence": stage and list(stage)}
+        return self.data.identity() | {
+            "the loss": losses,
+            "the sequence": stage and stage.as_list(),
+        }
 
     @property
     def target(self) -> Sampler:
@@ -189,19 +211,36 @@ class Task:
     def check_learners(self, learners: Mapping[str, Estimator]) -> None:
         for name, learner in learners.items():
             check_suits(name, learner, self.losses, self.classes, self.data.target_labels())
+            check_features(name, learner, self.data.first_row())
+            if (
+                self.data.stage
+                and self.data.stage.stream
+                and not capabilities_of(learner).continues
+            ):
+                raise ValueError(
+                    f"A stream needs partial_fit, which {name!r} lacks. Use a network, "
+                    "an SGD model or LifelongForest, or give stream=False."
+                )
 
-    def check_sizes(self, m: int, n: int, balanced: bool) -> None:
+    def check_sizes(self, m: int, n: int, balanced: bool, unlabelled: int = 0) -> None:
         if balanced and self.classes is None:
             raise ValueError("balanced=True needs classes, and this task is a regression.")
-        self.data.check_sizes(m, n, balanced)
+        self.data.check_sizes(m, n, balanced, unlabelled)
 
     def draw_cell(
-        self, m: int, n: int, keys: Keys, balanced: bool = False, test_size: int = 1
+        self,
+        m: int,
+        n: int,
+        keys: Keys,
+        balanced: bool = False,
+        test_size: int = 1,
+        unlabelled: int = 0,
     ) -> Trial:
         """S(m, n) with its holdouts."""
-        whole(0).check(m=m, n=n)
-        self.check_sizes(m, n, balanced)
-        return self.data.draw(np.array([m]), np.array([n]), keys, balanced, test_size, False)[0]
+        whole(0).check(m=m, n=n, unlabelled=unlabelled)
+        self.check_sizes(m, n, balanced, unlabelled)
+        request = Request(np.array([m]), np.array([n]), balanced, test_size, unlabelled)
+        return self.data.draw(request, keys)[0]
 
     def amalgamate(
         self,
@@ -211,6 +250,7 @@ class Task:
         trial: int = 0,
         balanced: bool = False,
         resample: int = 0,
+        unlabelled: int = 0,
     ) -> Sample:
         """The m source and n target rows that a sweep trains on in that trial.
 
@@ -222,12 +262,14 @@ class Task:
             balanced: The sweep's setting.
             resample: The number of a resampled table, from 1; 0 is the table itself, and -1
                 resamples its source alone.
+            unlabelled: The sweep's setting.
         """
         whole(0).check(seed=seed, trial=trial)
         whole(REPLICATE).check(resample=resample)
-        rows = self.draw_cell(m, n, trial_keys(seed, trial, resample), balanced).nest.rows
+        keys = trial_keys(seed, trial, resample)
+        rows = self.draw_cell(m, n, keys, balanced, 1, unlabelled).nest.rows
         assert rows.domain is not None
-        return Sample(rows.X, rows.labels, rows.domain, rows.groups)
+        return Sample(rows.X, rows.labels, rows.domain, rows.groups, rows.unlabelled)
 
     def __repr__(self) -> str:
         return f"Task({self.data}, loss {listing(loss.name for loss in self.losses)})"

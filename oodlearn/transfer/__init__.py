@@ -5,7 +5,8 @@ from oodlearn.transfer.augmentation import FeatureAugmentation
 from oodlearn.transfer.boosting import TrAdaBoost
 from oodlearn.transfer.fine_tuning import FineTuned
 from oodlearn.transfer.lifelong import LifelongForest
-from oodlearn.transfer.weighting import ImportanceWeighted, TargetOnly, Weighted
+from oodlearn.transfer.partial_pooling import PartialPooling
+from oodlearn.transfer.weighting import ImportanceWeighted, SourceOnly, TargetOnly, Weighted
 
 __all__ = [
     "Adaptive",
@@ -13,6 +14,8 @@ __all__ = [
     "FineTuned",
     "ImportanceWeighted",
     "LifelongForest",
+    "PartialPooling",
+    "SourceOnly",
     "TargetOnly",
     "TrAdaBoost",
     "Weighted",

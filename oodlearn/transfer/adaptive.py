@@ -1,32 +1,36 @@
 """Let the training rows say how much each source is worth."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import log_expit
 
-from oodlearn.fitting.hypotheses import Hypothesis, transformed
-from oodlearn.fitting.protocol import Capabilities
-from oodlearn.sampling.rows import Rows
+from oodlearn.fitting import Capabilities, Hypothesis, Rows, Trainer
+from oodlearn.fitting.validation import held_out_likelihood, likelihood
+from oodlearn.learners import LogisticRegression, Ridge, Standardized
+from oodlearn.learners.linear.leave_out import own_outputs
 from oodlearn.transfer.base import Mixture, Transfer
-from oodlearn.transfer.evidence import held_out_likelihood
+from oodlearn.transfer.intercepts import OwnIntercept
+from oodlearn.transfer.partial_pooling import PartialPooling, PooledRule
 from oodlearn.typing import Array, Estimator
 
 # Held-out rows overlap in what they were trained on, so their likelihood overstates the evidence.
 TEMPER = 0.7
 NEGLIGIBLE = 1e-3  # A fit with less than this share is dropped.
 
-
-# Prior odds of each candidate. Slight weights have none: a few rows cannot tell them
-# from no weight, yet they do harm.
-USELESS, MODEST, ALIKE, SHIFTED = 1.0, 1.0, 4.0, 3.0
+# The prior odds of each candidate. Slight weights have none: a few rows cannot tell them from no
+# weight, yet they do harm.
+USELESS, MODEST, ALIKE, SHIFTED, PARTIAL = 1.0, 1.0, 4.0, 3.0, 8.0
+FEW_SOURCES = 5  # More are judged by one mixed model, and not by a fit each.
 MODEST_SIZE, MODEST_AT_MOST = 4, 0.3  # The source counts as that many targets, at that weight.
 
 
 class _Fit(NamedTuple):
     hypothesis: Hypothesis
     weight: float
+    prior: float
     evidence: float
 
 
@@ -39,7 +43,7 @@ class Adaptive(Transfer):
     """Fit a few candidate uses of the source, and average the fits by how well they predict.
 
     The source is useless, or worth a few times the target's rows, or as good as the target; for a
-    linear learner, also as good but for its intercept. A fit's share grows with its likelihood of
+    linear learner, also as good but for its intercept, or partially pooled. A fit's share grows with its likelihood of
     target rows that it has not seen. Several sources are first judged one by one. After `fit`,
     `source_weights_` holds each source's mean weight.
 
@@ -65,52 +69,64 @@ class Adaptive(Transfer):
         can = self._inner.capabilities
         return "probabilities" if can.probabilities else "scores" if can.decisions else "predict"
 
+    @cached_property
+    def _shifted(self) -> Trainer:
+        return Trainer(OwnIntercept(self.learner))
+
+    @cached_property
+    def _partial(self) -> Trainer:
+        return Trainer(PartialPooling(self.learner))
+
     def train(self, rows: Rows, seed: int, start: Hypothesis | None = None) -> Hypothesis:
-        target, sources = rows.is_target, rows.sources().tolist()
+        can, target, sources = self._inner.capabilities, rows.is_target, rows.sources().tolist()
         if not sources or not target.any():
-            only = [self._inner.train(rows, seed)]
-            return _Average(
-                only, np.ones(1), rows.n_classes, self._output, dict.fromkeys(sources, 1.0)
-            )
-        can = self._inner.capabilities
-        shifts = can.linear and rows.form == "matrix"
-        fits, priors = [self._fit(rows, 0.0, seed)], [USELESS]
+            only, weights = [self._inner.train(rows, seed)], dict.fromkeys(sources, 1.0)
+            return _Average(only, np.ones(1), rows.n_predicted, self._output, weights)
+        fits = [_fit(self._inner, rows, seed, 0.0, USELESS)]
+        shifts = can.linear and rows.form != "frame"
+        if shifts and rows.form != "sparse" and self._output != "scores":
+            fits.append(_fit(self._partial, rows, seed, 1.0, PARTIAL))
         trust = np.ones(len(sources))
         if len(sources) > 1:
-            each = [
-                self._fit(rows.where(target | (rows.domain == s)), 1.0, seed, shifts)
-                for s in sources
-            ]
-            odds = np.array([fit.evidence for fit in each]) - fits[0].evidence
+            odds = self._judge(rows, seed, fits, self._shifted if shifts else self._inner)
             trust = log_expit(odds + np.log((ALIKE + SHIFTED) / USELESS))
             trust = np.exp(trust - trust.max()).round(3 if can.weights else 0)
             rows = rows.weighted(rows.by_source(trust, 1.0))
         if can.weights:
             ratio = rows.weights @ rows.is_target / (rows.weights @ ~rows.is_target)
-            fits.append(self._fit(rows, min(MODEST_SIZE * ratio, MODEST_AT_MOST), seed))
-            priors.append(MODEST)
-        for own_intercept, prior in [(False, ALIKE), (True, SHIFTED)][: 1 + shifts]:
-            fits.append(self._fit(rows, 1.0, seed, own_intercept))
-            priors.append(prior)
+            weight = min(MODEST_SIZE * ratio, MODEST_AT_MOST)
+            fits.append(_fit(self._inner, rows, seed, weight, MODEST))
+        fits.append(_fit(self._inner, rows, seed, 1.0, ALIKE))
+        if shifts:
+            fits.append(_fit(self._shifted, rows, seed, 1.0, SHIFTED))
         return self._average(
-            fits, priors, rows.n_classes, dict(zip(sources, trust.tolist(), strict=True))
+            fits, rows.n_predicted, dict(zip(sources, trust.tolist(), strict=True))
         )
 
-    def _fit(self, rows: Rows, weight: float, seed: int, own_intercept: bool = False) -> _Fit:
-        if weight != 1:
-            rows = rows.weighted(np.where(rows.is_target, 1.0, weight))
-        if own_intercept:
-            rows = rows.with_features(_marked(rows.X, ~rows.is_target))
-        fitted = self._inner.train(rows, seed)
-        likelihood = held_out_likelihood(self._inner, fitted, rows, seed)
-        return _Fit(
-            transformed(fitted, _marked) if own_intercept else fitted, weight, TEMPER * likelihood
+    def _judge(self, rows: Rows, seed: int, fits: list[_Fit], pooling: Trainer) -> Array:
+        """The log of the odds that each source serves the target better than none does."""
+        target, sources = rows.is_target, rows.sources()
+        if len(sources) > FEW_SOURCES and rows.form == "matrix" and not rows.target_classes:
+            mixed = fits[-1].hypothesis
+            if not isinstance(mixed, PooledRule):
+                linear = LogisticRegression() if rows.n_classes else Ridge()
+                mixed = Trainer(PartialPooling(Standardized(linear))).train(rows, seed)
+            if isinstance(mixed, PooledRule) and mixed.sources:
+                y = rows.y[target]
+                outputs = (
+                    own_outputs(raw, y, mixed.classifies)
+                    for raw in mixed.sources.raw(rows.X[target])
+                )
+                odds = TEMPER * np.array([likelihood(each, rows, target) for each in outputs])
+                return odds - max(fits[0].evidence, np.median(odds))
+        parts = (rows.where(target | (rows.domain == source)) for source in sources)
+        return (
+            np.array([_fit(pooling, own, seed, 1.0, 1.0).evidence for own in parts])
+            - fits[0].evidence
         )
 
-    def _average(
-        self, fits: list[_Fit], priors: list[float], n_classes: int, trust: dict[int, float]
-    ) -> _Average:
-        hypotheses, weights, evidence = zip(*fits, strict=True)
+    def _average(self, fits: list[_Fit], n_classes: int, trust: dict[int, float]) -> _Average:
+        hypotheses, weights, priors, evidence = zip(*fits, strict=True)
         shares = np.exp(np.array(evidence) - max(evidence)) * priors
         shares[shares < NEGLIGIBLE] = 0
         shares /= shares.sum()
@@ -119,8 +135,8 @@ class Adaptive(Transfer):
         return _Average(members, shares[shares > 0], n_classes, self._output, by_source)
 
 
-def _marked(X: Array, is_source: Array | bool = False) -> Array:
-    """X with a last column that is 1 on source rows."""
-    marked = np.empty((len(X), X.shape[1] + 1))
-    marked[:, :-1], marked[:, -1] = X, is_source
-    return marked
+def _fit(trainer: Trainer, rows: Rows, seed: int, weight: float, prior: float) -> _Fit:
+    if weight != 1:
+        rows = rows.weighted(np.where(rows.is_target, 1.0, weight))
+    fitted = trainer.train(rows, seed)
+    return _Fit(fitted, weight, prior, TEMPER * held_out_likelihood(trainer, fitted, rows, seed))

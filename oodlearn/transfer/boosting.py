@@ -58,7 +58,7 @@ class TrAdaBoost(Transfer):
         first = len(members) // 2
         shares = np.array(says[first:]) / sum(says[first:])
         if rows.n_classes:
-            return Mixture(members[first:], shares, rows.n_classes, "predict")
+            return Mixture(members[first:], shares, rows.n_predicted, "predict")
         return _Median(members[first:], shares)
 
 

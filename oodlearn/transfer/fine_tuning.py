@@ -11,9 +11,9 @@ from oodlearn.fitting import Capabilities, Hypothesis, LinearRule, Nest, Rows, S
 from oodlearn.fitting.hypotheses import Constant
 from oodlearn.fitting.preparing import capabilities_of, default_name
 from oodlearn.fitting.rules import MarginRule, stack_rules
+from oodlearn.fitting.scaling import Scaler
 from oodlearn.learners import Ridge
 from oodlearn.learners.linear.logistic import fit_logistic
-from oodlearn.learners.wrappers.standardized import Scaler
 from oodlearn.sampling.features import MATRIX
 from oodlearn.transfer.base import Transfer
 from oodlearn.typing import Array, Estimator

@@ -69,6 +69,23 @@ class TargetOnly(_FixedWeight):
         self.learner = learner
 
 
+class SourceOnly(Transfer):
+    """Learn from the source's rows alone: the baseline for methods that use no target labels.
+
+    With no source rows it learns from the target's, so that its efficiency compares the two.
+
+    Args:
+        learner: Any learner.
+    """
+
+    def __init__(self, learner: Estimator) -> None:
+        self.learner = learner
+
+    def train(self, rows: Rows, seed: int, start: Hypothesis | None = None) -> Hypothesis:
+        source = ~rows.is_target
+        return self._inner.train(rows.where(source) if source.any() else rows, seed)
+
+
 class Weighted(_FixedWeight):
     """Each target row has weight 1, and each source row `source_weight`.
 

@@ -3,11 +3,10 @@ import pytest
 from sklearn.neighbors import KNeighborsClassifier
 
 import oodlearn as ood
-from oodlearn.fitting import prepare
+from oodlearn.fitting import prepare, validation
 from oodlearn.learners import LogisticRegression, Ridge, Standardized
-from oodlearn.learners.linear import leave_out
 from oodlearn.sampling.rows import Rows
-from oodlearn.transfer import Adaptive, evidence
+from oodlearn.transfer import Adaptive
 from tests.sweeping import risks, task_of
 from tests.transfer.test_transfer import efficiency
 
@@ -65,11 +64,11 @@ def test_one_newton_step_gives_what_refitting_without_each_group_gives(
     rows = Rows(X, *labels, np.where(domain < 0, 1, 0.3), domain, groups)
     trainer = prepare(learner)
     fitted = trainer.train(rows, 0)
-    by_step = evidence.held_out_likelihood(trainer, fitted, rows, 0)
-    monkeypatch.setattr(leave_out, "MOST_FEATURES", 0)
-    monkeypatch.setattr(evidence, "FOLDS", 30)
+    by_step = validation.held_out_likelihood(trainer, fitted, rows, 0)
+    monkeypatch.setattr(trainer, "leave_out", lambda *_: None)
+    monkeypatch.setattr(validation, "FOLDS", 30)
     assert by_step == pytest.approx(
-        evidence.held_out_likelihood(trainer, fitted, rows, 0), rel=slack
+        validation.held_out_likelihood(trainer, fitted, rows, 0), rel=slack
     )
 
 

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from oodlearn.fitting.hypotheses import Hypothesis, Stacked
-from oodlearn.fitting.rules import LinearRule, indicators
+from oodlearn.fitting.rules import LinearRule
+from oodlearn.fitting.scaling import mean_and_variance
 from oodlearn.kernels import kernel
 from oodlearn.kernels.linalg import solve_min_norm
 from oodlearn.learners.linear.linear_learner import (
@@ -33,10 +34,11 @@ class LinearDiscriminantAnalysis(LinearLearner):
     capabilities = LINEAR_CLASSIFIER
 
     def train(self, rows: Rows, seed: int, start: Hypothesis | None = None) -> LinearRule:
-        if not is_wide(rows):
+        if rows.form == "matrix" and not is_wide(rows):
             return _solve(rows, True)
-        unit = _units(_spreads(rows), np.average(_centred(rows) ** 2, 0, rows.weight))
-        rule = in_row_space(rows.with_features(rows.X * unit), lambda each: _solve(each, False))
+        unit = _units(*_variances(rows))
+        scaled = rows.X * unit if rows.form == "matrix" else rows.X.multiply(unit).tocsr()
+        rule = in_row_space(rows.with_features(scaled, rows.form), lambda each: _solve(each, False))
         return replace(rule, coef=rule.coef * unit)
 
     def train_nest(self, nest: Nest) -> Stacked | None:
@@ -53,18 +55,11 @@ def _solve(rows: Rows, rescale: bool) -> LinearRule:
     return LinearRule(coef[0], intercept[0], True)
 
 
-def _centred(rows: Rows) -> Array:
-    shifted = rows.X - rows.X[0]
-    return shifted - rows.weights @ shifted / rows.weights.sum()
-
-
-def _spreads(rows: Rows) -> Array:
-    """Each feature's variance within the classes."""
-    members = indicators(rows) if rows.n_classes > 2 else np.stack([1 - rows.y, rows.y])
-    members = members * rows.weights
-    X = _centred(rows)
-    means = members @ X / members.sum(axis=1, keepdims=True)
-    return np.average((X - means[rows.y]) ** 2, 0, rows.weight)
+def _variances(rows: Rows) -> tuple[Array, Array]:
+    """Each feature's variance within the classes, and in all."""
+    shares = np.bincount(rows.y, rows.weights) / rows.weights.sum()
+    within = [mean_and_variance(rows.where(rows.y == k))[1] for k in range(rows.n_classes)]
+    return shares @ np.array(within), mean_and_variance(rows)[1]
 
 
 @kernel

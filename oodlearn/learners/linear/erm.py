@@ -1,14 +1,16 @@
 """Linear rules that minimise an objective put together from a loss, a penalty and risk terms."""
 
 from dataclasses import replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
+from scipy import sparse
 
 from oodlearn.arguments import FLAG, NON_NEGATIVE, SHARE, one_of
 from oodlearn.fitting.hypotheses import Hypothesis
 from oodlearn.fitting.protocol import Capabilities
 from oodlearn.fitting.rules import LinearRule, MarginRule, indicators
+from oodlearn.fitting.scaling import Scaler
 from oodlearn.kernels.design import Design, apply, design_of, pull_back
 from oodlearn.learners.linear.erm_objective import (
     ABSOLUTE,
@@ -28,7 +30,6 @@ from oodlearn.learners.linear.linear_learner import (
     is_wide,
 )
 from oodlearn.learners.linear.logistic import LogisticRegression
-from oodlearn.learners.wrappers.standardized import Scaler
 from oodlearn.sampling.rows import Rows
 from oodlearn.typing import Array
 
@@ -93,7 +94,11 @@ class LinearERM(LinearLearner):
             return self._solve(rows)
         if same := self._same_learner(rows.weights.sum()):
             return same.train(rows, seed, start)
-        return in_row_space(rows, self._solve) if is_wide(rows) else self._solve(rows)
+        return (
+            in_row_space(rows, self._solve)
+            if is_wide(rows) and rows.form == "matrix"
+            else self._solve(rows)
+        )
 
     @property
     def _strength(self) -> float:
@@ -115,7 +120,11 @@ class LinearERM(LinearLearner):
         scaler, Y, shares = Scaler.of(rows), indicators(rows), rows.weights / rows.weights.sum()
         if not self.fit_intercept:
             scaler = Scaler(0 * scaler.mean, 1 / np.hypot(1 / scaler.unit, scaler.mean))
-        design = design_of(rows.X, scaler.mean, scaler.unit, float(self.fit_intercept))
+        one = float(self.fit_intercept)
+        if rows.form == "sparse":
+            design = sparse.hstack([scaler(rows.X), np.full((len(rows), 1), one)], "csr")
+        else:
+            design = design_of(rows.X, scaler.mean, scaler.unit, one)
         origin, spread = 0.0, 1.0
         if not rows.n_classes:
             origin = shares @ rows.y * self.fit_intercept
@@ -135,16 +144,17 @@ class LinearERM(LinearLearner):
         return rule(coef, W[:, -1] * spread + origin - coef @ scaler.mean, rows.n_classes > 0)
 
 
-def _minimise(design: Design, Y: Array, shares: Array, terms: Terms, l1: Array, l2: Array) -> Array:
+def _minimise(design: Any, Y: Array, shares: Array, terms: Terms, l1: Array, l2: Array) -> Array:
     """W, for penalties of its shape."""
     if len(Y) > 1 and terms.loss == HINGE and not (terms.variance or terms.extreme):
         classes = zip(Y[:, None], l1[:, None], l2[:, None], strict=True)  # Each has its own rule.
         return np.vstack([_minimise(design, y, shares, terms, *own) for y, *own in classes])
-    method = newton if terms.loss != BRIER and l1.size <= MOST_UNKNOWNS else _search
+    suits = isinstance(design, Design) and terms.loss != BRIER and l1.size <= MOST_UNKNOWNS
+    method = newton if suits else _search
     return method(design, Y, shares, terms, l1.ravel(), l2.ravel())[:-1].reshape(l1.shape)
 
 
-def _search(design: Design, Y: Array, shares: Array, terms: Terms, l1: Array, l2: Array) -> Array:
+def _search(design: Any, Y: Array, shares: Array, terms: Terms, l1: Array, l2: Array) -> Array:
     """What `newton` finds, by L-BFGS. Under L1, W is a positive part less a negative part."""
     from scipy.optimize import Bounds, minimize
 
@@ -154,9 +164,12 @@ def _search(design: Design, Y: Array, shares: Array, terms: Terms, l1: Array, l2
         return signs @ x[:-1].reshape(len(signs), -1)
 
     def objective(x: Array, width: float) -> tuple[float, Array]:
-        W = joined(x)
-        now = risk(apply(W.reshape(len(Y), -1), design), x[-1], Y, shares, terms, width)
-        slopes = pull_back(now.slopes * now.emphasis, design) + 2 * l2 * W
+        W, dense = joined(x), isinstance(design, Design)
+        rules = W.reshape(len(Y), -1)
+        raw = apply(rules, design) if dense else np.ascontiguousarray(rules @ design.T)
+        now = risk(raw, x[-1], Y, shares, terms, width)
+        pulls = now.slopes * now.emphasis
+        slopes = (pull_back(pulls, design) if dense else (pulls @ design).ravel()) + 2 * l2 * W
         value = now.value + l2 @ W**2 + (x[:-1].reshape(len(signs), -1) @ l1).sum()
         return value, np.append(signs[:, None] * slopes + l1, now.to_level)
 

@@ -19,6 +19,7 @@ from oodlearn.learners.linear.linear_learner import (
     is_wide,
 )
 from oodlearn.learners.linear.moments import Moments, worth_stacking
+from oodlearn.learners.linear.sparse import sparse_ridge
 from oodlearn.sampling.nests import Nest
 from oodlearn.sampling.rows import Rows
 from oodlearn.typing import Array
@@ -35,6 +36,8 @@ class _LeastSquares(LinearLearner):
         return replace(LINEAR_REGRESSOR, rotation_invariant=True, leaves_out=self.fit_intercept)
 
     def train(self, rows: Rows, seed: int, start: Hypothesis | None = None) -> LinearRule:
+        if rows.form == "sparse":
+            return sparse_ridge(rows, self.alpha, self.fit_intercept)
         return in_row_space(rows, self._solve) if is_wide(rows) else self._solve(rows)
 
     def train_nest(self, nest: Nest) -> Stacked | None:
@@ -44,7 +47,7 @@ class _LeastSquares(LinearLearner):
         return self._stack(nest, True)
 
     def leave_out(self, hypothesis: Hypothesis, rows: Rows) -> Array | None:
-        return by_newton_step(hypothesis, rows)
+        return by_newton_step(hypothesis, rows, rows.is_target)
 
     def _solve(self, rows: Rows) -> LinearRule:
         coef, intercept = self._rules_from(Moments.of(rows), False)

@@ -11,8 +11,10 @@ from oodlearn.fitting.rules import LinearRule
 from oodlearn.sampling.rows import Rows
 from oodlearn.typing import Array
 
-LINEAR_CLASSIFIER = replace(CLASSIFIER, linear=True, decisions=True)
-LINEAR_REGRESSOR = replace(REGRESSOR, linear=True)
+LINEAR_REGRESSOR = replace(REGRESSOR, linear=True, accepts=frozenset({"matrix", "sparse"}))
+LINEAR_CLASSIFIER = replace(
+    CLASSIFIER, linear=True, decisions=True, accepts=LINEAR_REGRESSOR.accepts
+)
 
 
 class LinearLearner(Learner):
@@ -33,6 +35,12 @@ def is_wide(rows: Rows) -> bool:
 
 def in_row_space(rows: Rows, fit: Callable[[Rows], LinearRule]) -> LinearRule:
     """Fit on the span of the rows, where a rule that no rotation changes has its coefficients."""
+    if rows.form == "sparse":  # Its basis is dense, and so is kept as combinations of the rows.
+        values, vectors = np.linalg.eigh((rows.X @ rows.X.T).toarray().astype(float))
+        kept = values >= 1e-12 * values[-1]
+        lengths, vectors = np.sqrt(values[kept].clip(1e-300)), vectors[:, kept]
+        rule = fit(rows.with_features(np.ascontiguousarray(vectors * lengths)))
+        return replace(rule, coef=(rule.coef / lengths) @ vectors.T @ rows.X)
     basis, coordinates = qr(rows.X.T, mode="economic", check_finite=False)
     rule = fit(rows.with_features(np.ascontiguousarray(coordinates.T)))
     return replace(rule, coef=rule.coef @ basis.T)

@@ -27,6 +27,7 @@ from oodlearn.learners.linear.linear_learner import (
 )
 from oodlearn.learners.linear.logistic_descent import stochastic_descent
 from oodlearn.learners.linear.logistic_newton import newton
+from oodlearn.learners.linear.sparse import sparse_logistic
 from oodlearn.sampling.nests import Nest
 from oodlearn.sampling.rows import Rows
 from oodlearn.typing import Array, ClassWeight, Seed
@@ -88,7 +89,7 @@ class LogisticRegression(LinearLearner):
 
     def train(self, rows: Rows, seed: int, start: Hypothesis | None = None) -> LinearRule:
         rows = class_weighted(rows, self.class_weight)
-        if is_wide(rows):
+        if is_wide(rows) and rows.form == "matrix":
             return in_row_space(rows, lambda each: self._solve(each, seed))
         # A start may change the answer unless the solver runs to a unique optimum.
         converges = self.solver == "newton" and np.inf > self.C and self.max_iter >= 100
@@ -109,9 +110,11 @@ class LogisticRegression(LinearLearner):
         return stack_rules(nest, nest.complete(), fit)
 
     def leave_out(self, hypothesis: Hypothesis, rows: Rows) -> Array | None:
-        return by_newton_step(hypothesis, rows)
+        return by_newton_step(hypothesis, rows, rows.is_target)
 
     def _solve(self, rows: Rows, seed: int, start: LinearRule | None = None) -> LinearRule:
+        if rows.form == "sparse":
+            return sparse_logistic(rows, self.C, self.fit_intercept, start, self.tol, self.max_iter)
         key = None if self.solver == "newton" else self._seed(seed)
         return fit_logistic(
             rows, 1 / self.C, self.fit_intercept, start, None, self.tol, self.max_iter, key

@@ -36,7 +36,11 @@ class Moments(NamedTuple):
 
 def worth_stacking(nest: Nest) -> bool:
     columns = nest.rows.X.shape[1] + nest.rows.n_classes
-    return columns <= 400 and len(nest.m) * len(nest.n) * columns**2 <= MOST_STACKED
+    return (
+        nest.rows.form == "matrix"
+        and columns <= 400
+        and len(nest.m) * len(nest.n) * columns**2 <= MOST_STACKED
+    )
 
 
 @kernel

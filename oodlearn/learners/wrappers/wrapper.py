@@ -43,4 +43,4 @@ class Wrapper(MetaEstimatorMixin, Learner):
             "leaves_out": False,
             "rotation_invariant": False,
         }
-        return replace(capabilities_of(self.learner), missing_classes=True, **lost | own)
+        return replace(capabilities_of(self.learner), **lost | {"missing_classes": True} | own)

@@ -31,22 +31,26 @@ class ChosenRows(NamedTuple):
     domain: Array
     sides: list[Label]  # The target's name, then the sources'.
     notes: list[str]
+    unlabelled: Array  # A mask of the frame's rows: the target's that have no label.
 
 
 def choose_rows(
-    raw_labels: pd.Series, raw_domains: pd.Series, target: Label, source: Names, mark: str | None
+    raw_labels: pd.Series, raw_domains: pd.Series, target: Names, source: Names, mark: str | None
 ) -> ChosenRows:
     """The rows of the task, with their labels and domains."""
     asked = None if source is None else as_list(source)
-    domains = read_names(raw_domains, keep=[target, *(asked or ())])
+    domains = read_names(raw_domains, keep=[*as_list(target), *(asked or ())])
     margins = _margins(raw_labels, domains)
     # A line of notes under the table may look like a domain, but has no label.
     unlabelled = raw_labels.isna() & domains.notna()
-    number, sides = _number_domains(domains.mask(unlabelled | margins), target, asked)
+    targets, sources = _find_domains(domains.mask(unlabelled | margins), as_list(target), asked)
+    numbers = dict.fromkeys(targets, TARGET) | {name: i for i, name in enumerate(sources)}
+    number = domains.mask(unlabelled | margins).map(numbers).to_numpy(float, na_value=np.nan)
+    sides = [targets[0] if len(targets) == 1 else " + ".join(map(str, targets)), *sources]
     wanted = ~np.isnan(number)
     labels = read_label(raw_labels[wanted], mark)
 
-    unlabelled &= domains.isin(sides) | (source is None)
+    unlabelled &= domains.isin(list(numbers)) | (source is None)
     lacking = {"domain": domains.isna().sum(), "label": labels.isna().sum() + unlabelled.sum()}
     notes = [f"{n:,} row(s) with no {what} were left out." for what, n in lacking.items() if n]
     if margins.any():
@@ -56,12 +60,13 @@ def choose_rows(
     notes += changed_spellings(raw_domains, domains) + changed_spellings(raw_labels[wanted], labels)
 
     wanted[wanted] = labels.notna().to_numpy()
+    spare = domains.isin(targets).to_numpy() & ~wanted & ~margins
     labels, number, name = labels.dropna(), number[wanted].astype(np.int64), raw_labels.name
     for side in np.flatnonzero(np.bincount(number - TARGET, minlength=len(sides)) == 0):
         raise ValueError(f"No row of the domain {sides[side]!r} has a label in {name!r}.")
     if labels.dtype.kind == "f" and np.isinf(labels).any():
         raise ValueError(f"Column {name!r} is infinite in row {np.isinf(labels).idxmax()}.")
-    return ChosenRows(wanted, as_labels(labels), number, sides, notes)
+    return ChosenRows(wanted, as_labels(labels), number, sides, notes, spare)
 
 
 def _margins(labels: pd.Series, domains: pd.Series) -> Array:
@@ -79,22 +84,21 @@ def _margins(labels: pd.Series, domains: pd.Series) -> Array:
     return margins
 
 
-def _number_domains(
-    domains: pd.Series, target: Label, source: list[Label] | None
-) -> tuple[Array, list[Label]]:
-    """Each row's `sample_domain`, or NaN outside the task; and the domains in that order."""
+def _find_domains(
+    domains: pd.Series, target: list[Label], source: list[Label] | None
+) -> tuple[list[Label], list[Label]]:
+    """The target's domains and the sources, as the table spells them."""
     present = domains.dropna().unique().tolist()
     if not present:
         raise ValueError(f"No row has both a label and a value in {domains.name!r}.")
-    target = find(target, present, "domain")
+    targets = list(dict.fromkeys(find(each, present, "domain") for each in target or [None]))
     if source is None:
-        sources = sorted((each for each in present if each != target), key=spelling)
+        sources = sorted((each for each in present if each not in targets), key=spelling)
     else:
         sources = list(dict.fromkeys(find(each, present, "domain") for each in source))
-    if not sources or target in sources:
+    if not sources or set(targets) & set(sources):
         raise ValueError(
-            f"The source must be one or more domains other than the target {target!r}. "
+            f"The source must be one or more domains other than the target {listing(targets)}. "
             f"There are: {listing(present)}."
         )
-    numbers = {name: TARGET + i for i, name in enumerate([target, *sources])}
-    return np.array(domains.map(numbers).to_numpy(float, na_value=np.nan)), [target, *sources]
+    return targets, sources

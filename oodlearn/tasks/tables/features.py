@@ -10,7 +10,7 @@ from oodlearn.arguments import listing
 from oodlearn.reading import Encoder
 from oodlearn.reading.cells import read_names
 from oodlearn.reading.columns import AsGiven, Column, Numbers
-from oodlearn.reading.kinds import Reading, read_feature, words_of
+from oodlearn.reading.kinds import Reading, read_feature, read_text, words_of
 from oodlearn.tasks.tables import leaks
 from oodlearn.typing import Array, Label
 
@@ -22,13 +22,15 @@ class Choices(NamedTuple):
     categorical: Collection[Label] = ()
     groups: Array | None = None
     encode: bool = True
+    text: Collection[Label] = ()
+    embed: str | None = None
     untyped: bool = False  # Whether the cells came from a file without column types.
 
 
 def learn_features(
     frame: pd.DataFrame, labels: Array, domain: Array, mark: str | None, choices: Choices
-) -> tuple[Encoder, leaks.Grouping, list[str]]:
-    """The encoder, each row's group, and notes on what was done.
+) -> tuple[Encoder, Array | None, bool, list[str]]:
+    """The encoder, each row's group, whether groups are only copies, and notes on what was done.
 
     Args:
         frame: Every column but the label, the domain and the groups.
@@ -39,7 +41,7 @@ def learn_features(
     """
     is_target, order = domain < 0, leaks.LabelOrder(labels)
     groups, notes, grouped_by = choices.groups, [], None
-    asked = {*(choices.features or ()), *choices.categorical}
+    asked = {*(choices.features or ()), *choices.categorical, *choices.text}
     ids = _repeating_ids(frame, asked, domain, order)
     if groups is None and ids:
         grouped_by = _only_id(list(ids))
@@ -53,7 +55,9 @@ def learn_features(
             notes.append(f"Column {name!r} is an id that repeats, so {use}.")
             continue
         cells, declared = frame[name], name in choices.categorical
-        if choices.encode or choices.untyped or declared:
+        if name in choices.text:
+            reading = read_text(cells, choices.encode, choices.embed)
+        elif choices.encode or choices.untyped or declared:
             reading = read_feature(cells, is_target, mark, declared, name in asked)
             if not (choices.encode or reading.kind) and (name in asked or _is_prose(cells)):
                 reading = Reading(AsGiven(cells.dtype), reading.values)
@@ -62,19 +66,24 @@ def learn_features(
         leak = "" if name in asked else _leak(cells, reading, is_target, order, groups is None)
         if reading.kind and not leak:
             kinds[name] = reading.kind
-            values.append(reading.values)
+            values += [reading.values] * (1 + reading.detailed)
             notes += reading.notes
         elif name in asked:
-            raise ValueError(f"Column {name!r} cannot be a feature: {reading.flaw}. Leave it out.")
+            advice = ", or name it in text= if it is text" * ("free text" in reading.flaw)
+            raise ValueError(
+                f"Column {name!r} cannot be a feature: {reading.flaw}. Leave it out{advice}."
+            )
         else:
             notes.append(f"Column {name!r} was left out: {leak or reading.flaw}.")
+            if "free text" in reading.flaw and _is_prose(cells):
+                notes[-1] += " To learn from its words, name it in text=."
 
     encoder = Encoder(kinds, choices.encode, mark)
-    if not encoder.columns:
-        way_out = "Name in features= any that should stay."
+    if not encoder.width:
+        way_out = "Name in features= any that should stay, and in text= any free text."
         raise ValueError(" ".join(["No feature column is left to learn from.", *notes, way_out]))
-    grouping, repeats = leaks.with_repeats(values, groups)
-    return encoder, grouping, [f"Features: {listing(kinds, 50)}.", *notes, *repeats]
+    together, repeats = leaks.with_repeats(values, groups)
+    return encoder, together, groups is None, [f"Features: {listing(kinds, 50)}.", *notes, *repeats]
 
 
 def _is_prose(cells: pd.Series) -> bool:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -122,14 +121,7 @@ def acts_like_id(values: Array, labels: LabelOrder) -> bool:
     return labels.follows(values)
 
 
-class Grouping(NamedTuple):
-    """Rows that share an id are never both trained and tested on."""
-
-    ids: Array | None = None
-    only_copies: bool = False  # Whether an id stands for a row and its copies, and for no group.
-
-
-def with_repeats(columns: Sequence[Array], groups: Array | None) -> tuple[Grouping, list[str]]:
+def with_repeats(columns: Sequence[Array], groups: Array | None) -> tuple[Array | None, list[str]]:
     """Groups that also hold each row together with its copies, and a note if there are any.
 
     Args:
@@ -140,10 +132,10 @@ def with_repeats(columns: Sequence[Array], groups: Array | None) -> tuple[Groupi
     count = len(columns[0]) if len(copies) else 0
     own = np.arange(count) if groups is None else groups
     if (own[copies] == own[originals]).all():
-        return Grouping(groups), []
+        return groups, []
     links = coo_array((np.ones(len(copies)), (own[copies], own[originals])), (own.max() + 1,) * 2)
     note = f"{len(copies):,} row(s) repeat another, and are never tested on after training on it."
-    return Grouping(connected_components(links, directed=False)[1][own], groups is None), [note]
+    return connected_components(links, directed=False)[1][own], [note]
 
 
 def _copies(columns: Sequence[Array]) -> tuple[Array, Array]:

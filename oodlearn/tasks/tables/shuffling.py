@@ -8,7 +8,6 @@ from oodlearn.kernels import kernel
 from oodlearn.kernels.random import random_below, random_key, shuffle
 from oodlearn.typing import Array
 
-FEWEST_TEST_ROWS = 10
 FEISTEL_ROUNDS = 8
 
 
@@ -95,11 +94,11 @@ def _draw(
 
 @kernel
 def held_out(
-    trained: Array, candidates: Array, spare_from: int, sizes: Array, test_size: int
+    trained: Array, candidates: Array, spare_from: int, sizes: Array, test_size: int, fewest: int
 ) -> tuple[Array, Array, Array]:
     """For each n of `sizes`, choose the first candidate units not among the first n trained.
 
-    Candidates from `spare_from` on are used only to reach the fewest rows a test set may have.
+    Candidates from `spare_from` on are used only to reach the `fewest` rows a test set may have.
     Returns the candidates that any n chose, each n's positions among those, and their numbers.
     """
     first_use = _table_for(4 * len(trained))  # Sparse, since most searches find nothing.
@@ -111,7 +110,7 @@ def held_out(
     taken = np.zeros(len(sizes), np.int64)
     for j in range(len(candidates)):
         used_at, chosen = first_use[_slot(first_use, candidates[j]), 1], False
-        wanted = test_size if j < spare_from else min(test_size, FEWEST_TEST_ROWS)
+        wanted = test_size if j < spare_from else min(test_size, fewest)
         for i in range(len(sizes)):
             if taken[i] < wanted and not 0 <= used_at < sizes[i]:
                 positions[i, taken[i]], chosen = count, True

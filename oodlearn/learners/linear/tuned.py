@@ -1,0 +1,158 @@
+"""Linear learners that choose their own penalty, by leaving out each row or group."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from typing import ClassVar
+
+import numpy as np
+
+from oodlearn.arguments import NONE, POSITIVE, Rule
+from oodlearn.fitting import Hypothesis, LinearRule, Rows, Trainer
+from oodlearn.fitting.validation import by_folds, likelihood
+from oodlearn.learners.linear.least_squares import Ridge
+from oodlearn.learners.linear.leave_out import by_newton_step, larger_groups, moves
+from oodlearn.learners.linear.linear_learner import (
+    LINEAR_CLASSIFIER,
+    LINEAR_REGRESSOR,
+    LinearLearner,
+    in_row_space,
+    is_wide,
+)
+from oodlearn.learners.linear.logistic import LogisticRegression
+from oodlearn.typing import Array
+
+_GRID = NONE | Rule(
+    "a list of numbers above 0",
+    lambda v: np.ndim(v) == 1 and len(v) > 0 and all(map(POSITIVE.allows, v)),
+)
+
+
+class _Tuned(LinearLearner):
+    def train(self, rows: Rows, seed: int, start: Hypothesis | None = None) -> LinearRule:
+        wide = rows.form == "matrix" and is_wide(rows)
+        return in_row_space(rows, self._tune) if wide else self._tune(rows)
+
+    def leave_out(self, hypothesis: Hypothesis, rows: Rows) -> Array | None:
+        return by_newton_step(hypothesis, rows, rows.is_target)
+
+    def _penalties(self) -> Array:
+        """Those to choose among, in rising order."""
+        raise NotImplementedError
+
+    def _at(self, penalty: float) -> Trainer:
+        raise NotImplementedError
+
+    def _tune(self, rows: Rows) -> LinearRule:
+        """Walk from the penalty nearest 1 for as long as the held-out likelihood rises."""
+        penalties, every_row, last = self._penalties(), np.ones(len(rows), bool), None
+
+        @cache
+        def tried(step: int) -> tuple[float, LinearRule]:
+            nonlocal last
+            trainer = self._at(penalties[step])
+            rule = last = trainer.train(rows, 0, last)
+            assert isinstance(rule, LinearRule)
+            outputs = by_newton_step(rule, rows, every_row)
+            if outputs is None:
+                outputs = by_folds(lambda part: trainer.train(part, 0, rule), rows, every_row)
+            return likelihood(outputs, rows, every_row), rule
+
+        best = first = int(np.abs(np.log(penalties)).argmin())
+        for direction in (1, -1):
+            while (
+                0 <= best + direction < len(penalties)
+                and tried(best)[0] < tried(best + direction)[0]
+            ):
+                best += direction
+            if best != first:
+                break
+        return tried(best)[1]
+
+
+class RidgeCV(_Tuned):
+    """Ridge regression with the penalty of least leave-one-out error, `alpha_`.
+
+    Rows that share a value in `groups` are left out together. Sparse rows are left out a fifth at
+    a time.
+
+    Args:
+        alphas: The penalties to choose among. By default 10⁻³ to 10⁵, in steps of √10.
+    """
+
+    capabilities = replace(
+        LINEAR_REGRESSOR, rotation_invariant=True, leaves_out=True, uses_groups=True
+    )
+    _rules: ClassVar = {"alphas": _GRID}
+
+    def __init__(self, alphas: Sequence[float] | None = None) -> None:
+        self.alphas = alphas
+
+    @property
+    def alpha_(self) -> float:
+        return float(self._fitted().penalty)
+
+    def _penalties(self) -> Array:
+        return _ALPHAS if self.alphas is None else np.sort(np.array(self.alphas, float))
+
+    def _at(self, penalty: float) -> Trainer:
+        return Trainer(Ridge(penalty))
+
+    def _tune(self, rows: Rows) -> LinearRule:
+        """One eigendecomposition serves every penalty."""
+        if (
+            rows.form == "sparse"
+            or len(rows) < 2
+            or (rows.groups is not None and not np.ptp(rows.groups))
+        ):
+            return super()._tune(rows)
+        alphas, w, total = self._penalties(), rows.weights, rows.weights.sum()
+        centre, level = w @ rows.X / total, w @ rows.y / total
+        X, y = rows.X - centre, rows.y - level
+        values, axes = np.linalg.eigh((X.T * w) @ X)
+        X, inverse = X @ axes, 1 / (values.clip(0) + alphas[:, None])
+        coefs = inverse * ((w * y) @ X)
+        misses = coefs @ X.T - y
+        if larger_groups(rows.groups):
+            for miss, own in zip(misses, inverse, strict=True):
+                white = np.column_stack([X * np.sqrt(own), np.full(len(X), total**-0.5)])
+                miss += moves(white, (w * miss)[None], w, rows.groups)[0]
+        else:
+            misses /= np.maximum(1 - w * (inverse @ (X * X).T + 1 / total), 1e-12)
+        errors = (misses * misses) @ w
+        best = np.flatnonzero(errors <= errors.min() * (1 + 1e-9))[-1]  # Of equals, the simplest.
+        coef = axes @ coefs[best]
+        return LinearRule(coef[None], np.array([level - coef @ centre]), False, 1, alphas[best])
+
+
+class LogisticRegressionCV(_Tuned):
+    """Logistic regression with the penalty of best leave-one-out likelihood, `C_`.
+
+    One Newton step stands in for each refit. Rows that share a value in `groups` are left out
+    together. Sparse rows are left out a fifth at a time.
+
+    Args:
+        Cs: The inverse penalties to choose among. By default 4⁻⁵ to 4⁵, in steps of 4. The search
+            starts nearest 1, and stops at the first optimum.
+    """
+
+    capabilities = replace(
+        LINEAR_CLASSIFIER, rotation_invariant=True, leaves_out=True, uses_groups=True
+    )
+    _rules: ClassVar = {"Cs": _GRID}
+
+    def __init__(self, Cs: Sequence[float] | None = None) -> None:
+        self.Cs = Cs
+
+    @property
+    def C_(self) -> float:
+        return 1 / self._fitted().penalty
+
+    def _penalties(self) -> Array:
+        return 4.0 ** np.arange(-5, 6) if self.Cs is None else np.sort(1 / np.array(self.Cs, float))
+
+    def _at(self, penalty: float) -> Trainer:
+        return Trainer(LogisticRegression(C=1 / penalty))
+
+
+_ALPHAS = np.geomspace(1e-3, 1e5, 17)
