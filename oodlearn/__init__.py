@@ -17,6 +17,7 @@ if TYPE_CHECKING:
         theory,
         transfer,
     )
+    from oodlearn.advice import Advice, advise, diagnose
     from oodlearn.engine import SweepError, sweep
     from oodlearn.losses import Loss
     from oodlearn.models import Model, fit
@@ -25,13 +26,16 @@ if TYPE_CHECKING:
     from oodlearn.tasks import Task
 
 __all__ = [
+    "Advice",
     "Loss",
     "Model",
     "Results",
     "StoreError",
     "SweepError",
     "Task",
+    "advise",
     "datasets",
+    "diagnose",
     "fit",
     "fitting",
     "learners",
@@ -51,6 +55,9 @@ _HOMES = {
     "StoreError": "store",
     "SweepError": "engine",
     "Task": "tasks",
+    "Advice": "advice",
+    "advise": "advice",
+    "diagnose": "advice",
     "Model": "models",
     "fit": "models",
     "load": "store",

@@ -58,7 +58,7 @@ def public_callables():
     found += [ood.Task.from_table, ood.Task.from_arrays, ood.Task.amalgamate, ood.Model.predict]
     found += [ood.fitting.Learner.fit, ood.Results.report]
     found += [each for name, each in vars(ood.Results.__base__).items() if name[0] != "_"]
-    made_by_oodlearn = ood.Model, ood.Results, ood.SweepError, ood.StoreError
+    made_by_oodlearn = ood.Advice, ood.Model, ood.Results, ood.SweepError, ood.StoreError
     return [each for each in found if callable(each) and each not in made_by_oodlearn]
 
 

@@ -3,7 +3,9 @@ import sys
 
 import pytest
 
-from oodlearn.cli import LEARNERS, LOSSES, main
+from oodlearn.cli import main
+from oodlearn.cli.learners import LEARNERS
+from oodlearn.cli.parser import LOSSES
 from oodlearn.losses import BY_NAME
 
 RUN = "run table.csv --label ill --domain site --target A --trials 4 -m 20 -n 10"
@@ -20,7 +22,7 @@ def table(patients, tmp_path, monkeypatch):
 def test_run_prints_the_answer_and_report_redraws_it(tmp_path, capsys):
     assert main(f"{RUN} --store runs --features age,dose ward".split()) == 0
     ran = capsys.readouterr()
-    for line in ("logistic, zero_one", "logistic, auc", "adaptive-logistic, auc", "5 features"):
+    for line in ("logistic, error rate", "logistic, AUC", "adaptive-logistic, AUC", "5 features"):
         assert line in ran.out
     assert "fits" in ran.err
     assert main(["report", "runs", "--out", "again.html"]) == 0
@@ -47,6 +49,7 @@ def test_every_short_name_runs(capsys, monkeypatch, label, kind):
         ("-m 500", "largest m that works is 60"),
         ("--out table.csv", "ends in .html"),
         ("--store .", "is no store"),
+        ("--loss acuracy", "Unknown loss"),
         ("--trials 0", "trials must be"),
     ],
 )
@@ -56,7 +59,7 @@ def test_an_error_is_one_line_and_a_failing_status(capsys, more, message):
     assert message in line
 
 
-@pytest.mark.parametrize("more", ["--learner magic", "-m 1,000", "--loss accuracy"])
+@pytest.mark.parametrize("more", ["--learner magic", "-m 1,000"])
 def test_a_bad_option_is_one_line(capsys, more):
     with pytest.raises(SystemExit, match="2"):
         main(f"{RUN} {more}".split())

@@ -74,11 +74,14 @@ def choose(table: pd.DataFrame, **wanted: Any) -> pd.DataFrame:
     return table
 
 
-def facets(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
+def facets(table: pd.DataFrame, by_learner: bool = True) -> dict[str, pd.DataFrame]:
     """The rows of each task, loss and learner, by title. A task's learners stand side by side."""
     several = table.task.nunique() > 1
+    by_loss = table.groupby(["task", "loss"], sort=False)
+    if not by_learner:
+        return {f"{task}, {loss}": rows for (task, loss), rows in by_loss}
     return {
         f"{task}\n" * several + f"{learner}, {loss}": rows
-        for (task, loss), shared in table.groupby(["task", "loss"], sort=False)
+        for (task, loss), shared in by_loss
         for learner, rows in shared.groupby("learner", sort=False)
     }

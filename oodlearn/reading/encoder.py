@@ -85,10 +85,20 @@ class Encoder:
             start += kind.width
         return X
 
+    def read(
+        self, table: TableLike, encoding: str | None = None, as_written: bool = False
+    ) -> pd.DataFrame:
+        """A table of new rows. `as_written` keeps a text file's other columns as text too."""
+        text = [name for name, kind in self.kinds.items() if not isinstance(kind, Numbers)]
+        frame = read_table(table, self.features, encoding, text=text, mark=self.mark)
+        if not as_written:
+            return frame
+        text += frame.columns.difference(find_columns(self.kinds, frame)).tolist()
+        return read_table(table, self.features, encoding, text=text, mark=self.mark)
+
     def _frame(self, rows: TableLike | ArrayLike, encoding: str | None) -> pd.DataFrame:
-        if isinstance(rows, str | os.PathLike | pd.DataFrame) or hasattr(rows, "schema"):
-            text = [name for name, kind in self.kinds.items() if not isinstance(kind, Numbers)]
-            return read_table(rows, self.features, encoding, text=text, mark=self.mark)
+        if isinstance(rows, str | os.PathLike | pd.DataFrame) or hasattr(rows, "to_pandas"):
+            return self.read(rows, encoding)  # type: ignore[arg-type]
         array = rows if isinstance(rows, np.ndarray) else np.array(rows, dtype=object)
         if array.ndim != 2 or array.shape[1] != len(self.kinds):
             raise ValueError(

@@ -32,13 +32,29 @@ def _templates() -> jinja2.Environment:
     )
 
 
+def render(template: str, **values: Any) -> str:
+    return _templates().get_template(template).render(**values)
+
+
+def write_page(path: Path, page: str) -> Path:
+    path = path.expanduser()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_whole(path, page.encode())
+    return path
+
+
+def inline(figure: Any) -> str:
+    """A figure as the address of an image, which holds the image."""
+    from matplotlib import rc_context
+
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "oodlearn"}):
+        figure.savefig(image := io.BytesIO(), format="svg", metadata={"Date": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()
+
+
 def _render(template: str, results: Estimates, **more: Any) -> str:
     tasks = list(wording.by_task(results))
-    return (
-        _templates()
-        .get_template(template)
-        .render(results=results, wording=wording, tasks=tasks, **more)
-    )
+    return render(template, results=results, wording=wording, tasks=tasks, **more)
 
 
 def notebook_view(results: Estimates) -> str:
@@ -46,8 +62,6 @@ def notebook_view(results: Estimates) -> str:
 
 
 def write_report(results: Estimates, path: Path) -> Path:
-    path = path.expanduser()
-    path.parent.mkdir(parents=True, exist_ok=True)
     keys = [*NAMES, "m", "n"]
     tables = {"risk": results.risk(), "efficiency": results.efficiency(), "weak": results.weak()}
     cells = pd.concat(
@@ -56,8 +70,7 @@ def write_report(results: Estimates, path: Path) -> Path:
     cells.columns = cells.columns.map("_".join)
     cells = cells.reset_index()
     figures = list(_figures(results, cells[cells.m > 0]))
-    write_whole(path, _render("page.html", results, cells=cells, figures=figures).encode())
-    return path
+    return write_page(path, _render("page.html", results, cells=cells, figures=figures))
 
 
 def _figures(
@@ -84,12 +97,8 @@ def _figures(
 
 
 def _images(plot: Any, results: Estimates, panels: pd.DataFrame) -> list[tuple[str, str]]:
-    from matplotlib import rc_context
-
-    images, panels = [], panels.drop_duplicates()
-    for only in panels.sort_values("loss", kind="stable", ascending=False).to_dict("records"):
-        image = io.BytesIO()
-        with rc_context({"svg.fonttype": "none", "svg.hashsalt": "oodlearn"}):
-            plot(results, **only).savefig(image, format="svg", metadata={"Date": None})
-        images.append((", ".join(only.values()), base64.b64encode(image.getvalue()).decode()))
-    return images
+    ordered = panels.drop_duplicates().sort_values("loss", kind="stable", ascending=False)
+    return [
+        (", ".join(only.values()), inline(plot(results, **only)))
+        for only in ordered.to_dict("records")
+    ]

@@ -6,8 +6,9 @@ from typing import Any
 
 from oodlearn.results import Estimates
 from oodlearn.results.records import Record
+from oodlearn.results.scales import Scale
 
-LEGEND = "Efficiency is the risk without the source over the risk with it, with a 95% interval."
+LEGEND = "Efficiency is the mean loss without the source over that with it, with a 95% interval."
 NO_ANSWER = "No trial has source rows to compare with its baseline."
 
 
@@ -23,13 +24,21 @@ def near_one(row: Any) -> tuple[str, str, str]:
     return estimate, low, high
 
 
-def sentence(row: Any) -> str:
+def scale_of(record: Record, loss: str) -> Scale:
+    return next(Scale.of(each) for each in record.facts.losses if each.name == loss)
+
+
+def sentence(row: Any, scale: Scale) -> str:
     """What stands behind one row of `Results.summary`."""
     estimate, low, high = near_one(row)
-    return (
-        f"{row.m:,} source rows take the risk from {row.risk_alone:#.3g} to {row.risk:#.3g}: "
+    start = scale.text(row.risk_alone) + " (a guess, with no target rows)" * (row.n == 0)
+    text = (
+        f"{row.m:,} source rows take the {scale.name} from {start} to {scale.text(row.risk)}: "
         f"efficiency {estimate} ({low} to {high})."
     )
+    if row.best_m != row.m:
+        text += f" Fewer do better: {row.best_m:,} give {scale.text(row.best_risk)}."
+    return text
 
 
 def cautions(record: Record, rows: Any) -> list[str]:
@@ -39,9 +48,10 @@ def cautions(record: Record, rows: Any) -> list[str]:
     for (learner, loss), poor in rows[~rows.beats_constant].groupby(
         ["learner", "loss"], sort=False
     ):
+        scale = scale_of(record, loss)
         found.append(
             f"At n = {', '.join(map(str, poor.n))}, {learner} does no better than always "
-            f"predicting the same value ({loss} risk {constant[loss]:#.3g})."
+            f"predicting the same value ({scale.name} {scale.text(constant[loss])})."
         )
     return list(filter(None, [*found, fallbacks(record)]))
 
@@ -99,10 +109,11 @@ def as_text(results: Estimates) -> str:
         lines.append(f"{task}: {record.facts.description}; {trials(record)}")
         lines += [f"  {note}" for note in record.facts.notes]
         for (learner, loss), own in rows.groupby(["learner", "loss"], sort=False):
-            lines.append(f"  {learner}, {loss} loss")
+            scale = scale_of(record, loss)
+            lines.append(f"  {learner}, {scale.name}")
             width = len(str(own.n.max()))
             lines += [
-                f"    n = {row.n:<{width}}  {row.answer:<7}  {sentence(row)}"
+                f"    n = {row.n:<{width}}  {row.answer:<7}  {sentence(row, scale)}"
                 for row in own.itertuples()
             ]
         lines += [f"  {caution}" for caution in cautions(record, rows)]

@@ -37,6 +37,9 @@ class Curves:
     def series(self) -> Series:
         return self._series(self.at[0], slice(None), slice(None))
 
+    def cell(self, m: int, n: int) -> Series:
+        return self.baseline({"m": m, "n": n})
+
     def _series(self, learner: int, n: slice, m: slice) -> Series:
         record, at = self.record, (learner, self.at[1], n, m)
         values, runs = record.risk[at], record.runs

@@ -10,6 +10,7 @@ import pandas as pd
 
 from oodlearn.arguments import NON_NEGATIVE, PROBABILITY
 from oodlearn.results import summary
+from oodlearn.results.aggregates import aggregate
 from oodlearn.results.curves import Curves
 from oodlearn.results.equivalence import equivalent_rows
 from oodlearn.results.records import Record, Settings
@@ -152,13 +153,60 @@ class Estimates:
         return self._listed(lambda curves: sequence_efficiencies(curves, confidence))
 
     def summary(self, confidence: float = 0.95) -> pd.DataFrame:
-        """For each n, the `answer` at the largest m: "helps", "hurts" or "unclear".
+        """For each n, the `answer` at the largest m: "helps", "hurts", "negligible" or "unclear".
+
+        `best_m` is a smaller m where that does clearly better than the largest.
 
         Args:
             confidence: That of the intervals.
         """
         PROBABILITY.check(confidence=confidence)
         return self._listed(lambda curves: summary.answers(curves, confidence))
+
+    def aggregate(self, confidence: float = 0.95) -> pd.DataFrame:
+        """The geometric mean of efficiency over the tasks, at each m and n that they all have.
+
+        The interval is for these tasks, and respects the rows and draws that they share.
+
+        Args:
+            confidence: That of the intervals.
+        """
+        PROBABILITY.check(confidence=confidence)
+        alike: dict[tuple[str, str], list[Curves]] = {}
+        for curves in self.curves():
+            alike.setdefault((curves.learner, curves.loss.name), []).append(curves)
+        rows = [
+            {"learner": learner, "loss": loss} | row
+            for (learner, loss), tasks in alike.items()
+            for row in aggregate(tasks, confidence)
+        ]
+        if not any(row["m"] for row in rows):
+            raise ValueError("The tasks share no m and n. Sweep them with numbers for both.")
+        return pd.DataFrame(rows)
+
+    def table(
+        self, m: int | None = None, n: int | None = None, confidence: float = 0.95
+    ) -> pd.DataFrame:
+        """Efficiencies as text, such as "1.32 (1.10, 1.58)", tasks by learners.
+
+        It suits pandas' `to_latex(escape=True)` and `to_markdown`. Several losses or n each add a
+        level to the index.
+
+        Args:
+            m: The number of source rows. By default each task's largest.
+            n: The number of target rows. By default every one.
+            confidence: That of the intervals.
+        """
+        cells = self.efficiency(confidence=confidence)
+        largest = cells.groupby(NAMES).m.transform("max")
+        cells = cells[(cells.m == (largest if m is None else m)) & ((cells.n == n) | (n is None))]
+        if cells.empty:
+            raise ValueError(f"No task was swept at m={m} and n={n}.")
+        texts = [f"{c.estimate:.2f} ({c.low:.2f}, {c.high:.2f})" for c in cells.itertuples()]
+        index = ["task", *(name for name in ("loss", "n") if cells[name].nunique() > 1)]
+        table = cells.assign(text=texts).pivot(index=index, columns="learner", values="text")
+        order = cells[index].drop_duplicates().set_index(index).index
+        return table.reindex(index=order, columns=cells.learner.unique()).fillna("")
 
     def curves(self) -> Iterator[Curves]:
         """The arrays behind the tables, for each task, learner and loss."""
@@ -193,24 +241,19 @@ class Estimates:
         return _stack((curves, cells(curves)) for curves in among or self.curves())
 
     def _listed(self, rows: Callable[[Curves], Iterable[dict[str, Any]]]) -> pd.DataFrame:
-        return pd.DataFrame(
-            [
-                dict(zip(NAMES, _names(c), strict=True)) | row
-                for c in self.curves()
-                for row in rows(c)
-            ]
-        )
+        return pd.DataFrame([_names(c) | row for c in self.curves() for row in rows(c)])
 
 
-def _names(curves: Curves) -> tuple[str, str, str]:
-    return curves.task, curves.learner, curves.loss.name
+def _names(curves: Curves) -> dict[str, Any]:
+    names = dict(zip(NAMES, (curves.task, curves.learner, curves.loss.name), strict=True))
+    return names | curves.record.facts.parameters
 
 
 def _stack(parts: Iterable[tuple[Curves, dict[str, Array]]]) -> pd.DataFrame:
     owners, tables = zip(*parts, strict=True)
-    names = pd.DataFrame(map(_names, owners), columns=NAMES)
+    names = pd.DataFrame(map(_names, owners))
     owner = np.arange(len(names)).repeat([len(table["m"]) for table in tables])
-    columns = {name: names[name].array.take(owner) for name in NAMES}
+    columns = {name: names[name].array.take(owner) for name in names}
     for name in list(tables[0]):  # Each part is freed once it is copied: there may be millions.
         columns[name] = np.concatenate([table.pop(name) for table in tables])
     return pd.DataFrame(columns, copy=False)

@@ -44,10 +44,16 @@ def log_reach(error: Array, freedom: Array, series: Series, confidence: float) -
 
 @quietly
 def mean(
-    series: Series, confidence: float, upper: float | None = None, dispersion: float = 0.0
+    series: Series,
+    confidence: float,
+    upper: float | None = None,
+    dispersion: float = 0.0,
+    of_one_fit: bool = False,
 ) -> Interval:
     """The mean of values from 0 to `upper`, with limits on a logit scale, or else a log scale."""
     estimate, found, top = average(series.own), variances(series), upper or 1.0
+    if of_one_fit:  # One fit strays from the mean by the spread between training sets.
+        found = found._replace(trials=found.trials + found.true)
     share = estimate / top
     slope = estimate * (1 - share) if upper else estimate
     reach = log_reach(found.error / slope, found.freedom, series, confidence)

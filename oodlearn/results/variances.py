@@ -78,6 +78,11 @@ class Series:
             source_used=np.maximum(self.source_used, other.source_used),
         )
 
+    def pulls(self) -> Array:
+        """Each bucket's mean influence over the trials."""
+        assert self.influence is not None
+        return average(self.influence[..., self.runs.replicates :, :].swapaxes(-1, -2))
+
     def paired_with(self, other: "Series") -> "Series":
         """Without the runs that the other lacks."""
         return replace(self, values=np.where(np.isnan(other.values), np.nan, self.values))

@@ -1,0 +1,185 @@
+"""Compare the ways to use a source near the user's own sizes, and fit the best."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from oodlearn.advice.advice import Advice, Estimate
+from oodlearn.advice.calibration import calibration
+from oodlearn.advice.diagnosis import diagnose
+from oodlearn.advice.options import ALONE, OPTIONS, Comparison, Option, list_options
+from oodlearn.advice.outlook import outlook, smaller_sizes
+from oodlearn.engine import sweep
+from oodlearn.fitting import capabilities_of
+from oodlearn.models import fit
+from oodlearn.report import Results
+from oodlearn.results import intervals
+from oodlearn.results.curves import Curves
+from oodlearn.results.intervals import Interval
+from oodlearn.results.scales import Scale
+from oodlearn.tasks import Task
+from oodlearn.tasks.tables.table import FEWEST_TEST_ROWS, Table
+from oodlearn.transfer.intercepts import OwnIntercept
+from oodlearn.typing import Estimator, FilePath
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+CONFIDENCE = 0.95
+SOURCES_AT_A_TIME = 25  # Each has a copy of the target.
+
+
+def advise(
+    task: Task,
+    learners: Estimator | Sequence[Estimator] | Mapping[str, Estimator] | None = None,
+    seed: int = 0,
+    n_jobs: int = -1,
+    store: FilePath | None = None,
+    executor: "Client | None" = None,
+    progress: bool = True,
+) -> Advice:
+    """Decide whether and how to borrow from the sources, and hand back the model.
+
+    A task that was given no loss is judged by the Brier score, or by squared error. Of several
+    losses, the first decides.
+
+    Args:
+        task: One from `Task.from_table` or `Task.from_arrays`, with ten target rows or more.
+        learners: The base models: one, a list or a dict. By default a linear model that tunes its
+            penalty, and a random forest.
+        seed: Decides every row and every unseeded learner.
+        n_jobs: As for `sweep`.
+        store: As for `sweep`.
+        executor: As for `sweep`.
+        progress: Show progress bars on standard error.
+    """
+    if not isinstance(getattr(task, "data", None), Table):
+        raise ValueError("advise needs a task from Task.from_table or Task.from_arrays.")
+    if task.data.has_default_loss and task.classes is not None:
+        task = task.with_loss("brier")
+    table = _near_own_size(task.data)
+    run = partial(
+        sweep, seed=seed, n_jobs=n_jobs, store=store, executor=executor, progress=progress
+    )
+    tried, options = Task.of(table), list_options(table, learners)
+    (*_, m), (*_, n) = table.default_grid(False)
+    if n < 2:
+        raise ValueError(
+            "Too few target rows are left to train on, once some are set aside to test on. "
+            "The target needs more rows or more groups."
+        )
+    swept = {option.swept_as: option.learner for option in options if option.name != ALONE}
+    trials = 64 if n < 100 else 40  # Each trial of a small target tests few rows.
+    results = run({"options": tried}, swept, m=m, n=n, trials=trials)
+
+    comparison = Comparison(options, _first_loss(results))
+    chosen = comparison.best(options)
+    alone = comparison.best([option for option in options if option.name == ALONE])
+    borrowing = comparison.best([option for option in options if option.name != ALONE])
+    gain = intervals.ratio(comparison.series(alone), comparison.series(borrowing), CONFIDENCE)
+    facts = results.records["options"].facts
+    risk = _risk_of_model(comparison, chosen, seed)
+
+    curves = _learning_curves(run, tried, {True: borrowing, False: alone}, comparison, m, n)
+    return Advice(
+        efficiency=Estimate(*(each.item() for each in gain)),
+        risk=risk,
+        option=chosen.name,
+        learner=chosen.base,
+        model=fit(task, chosen.learner, seed),
+        options=_options_table(comparison, results, chosen),
+        sources=_rank_sources(run, table, options[0].learner.learner, n),
+        outlook=outlook(np.array(smaller_sizes(n)), curves, len(table.target_labels())),
+        shift=diagnose(task, seed),
+        calibration=calibration(tried, chosen.learner, m, n, seed),
+        results=results,
+        facts=facts,
+        scale=Scale.of(facts.losses[0]),
+    )
+
+
+def _near_own_size(table: Any) -> Table:
+    """A small target is tested on a fifth of its rows at a time, however few that is."""
+    assert isinstance(table, Table)
+    rows = len(table.target_labels())
+    ranks = any(
+        loss.evidence(table.target_truth()) for loss in table.losses
+    )  # It needs each class.
+    fewest = min(rows // (2 if ranks else 5), FEWEST_TEST_ROWS)
+    return table.with_sources(range(table.n_sources), fewest)
+
+
+def _first_loss(results: Results) -> dict[str, Curves]:
+    return {curves.learner: curves for curves in results.curves() if curves.at[1] == 0}
+
+
+def _risk_of_model(comparison: Comparison, chosen: Option, seed: int) -> Estimate:
+    """The limits are for one fitted model, and not for the mean over all that might be."""
+    loss, series = comparison.curves[chosen.swept_as].loss, comparison.series(chosen)
+    room = np.inf if loss.upper is None else 0.99 * (loss.upper - np.nanmean(series.own))
+    corrected = series - -min(comparison.optimism(seed), room)
+    found = intervals.mean(corrected, CONFIDENCE, loss.upper, loss.dispersion, of_one_fit=True)
+    return Estimate(*(each.item() for each in found))
+
+
+def _options_table(comparison: Comparison, results: Results, chosen: Option) -> pd.DataFrame:
+    """Each way of borrowing, with the base model that serves it best."""
+    risks, rows = results.risk(CONFIDENCE), []
+    for name in OPTIONS:
+        if among := [option for option in comparison.options if option.name == name]:
+            best = chosen if name == chosen.name else comparison.best(among)
+            own = risks[(risks.learner == best.swept_as) & ((risks.m == 0) == (name == ALONE))]
+            rows.append(own.assign(option=name, chosen=best is chosen, learner=best.base))
+    columns = ["option", "loss", "estimate", "low", "high", "chosen", "learner"]
+    return pd.concat(rows, ignore_index=True)[columns]
+
+
+def _learning_curves(
+    run: Any, task: Task, options: dict[bool, Option], comparison: Comparison, m: int, n: int
+) -> dict[bool, Interval]:
+    curves = {}
+    for borrowing, option in options.items():
+        known, sizes = comparison.curves[option.swept_as], smaller_sizes(n)[:-1]
+        points = [known.risk(CONFIDENCE)]
+        if sizes:
+            learner = option.learner if borrowing else option.learner.learner
+            results = run(
+                {"outlook": task}, {option.swept_as: learner}, m=m * borrowing, n=sizes, trials=24
+            )
+            points.insert(0, _first_loss(results)[option.swept_as].risk(CONFIDENCE))
+        curves[borrowing] = Interval(
+            *np.concatenate([np.array(each)[..., -borrowing] for each in points], 1)
+        )
+    return curves
+
+
+def _rank_sources(run: Any, table: Table, base: Any, n: int) -> pd.DataFrame:
+    """Each source by itself. A linear model gives it its own level, which is easy to learn."""
+    shifts = capabilities_of(base).linear and table.form != "frame"
+    learner, names, rows = OwnIntercept(base) if shifts else base, Task.of(table).source_names, []
+    fewest, counts = table.layout.fewest_test_rows, np.bincount(table.domain + 1)[1:]
+    for first in range(0, table.n_sources, SOURCES_AT_A_TIME):
+        tasks = {}
+        for source in range(table.n_sources)[first : first + SOURCES_AT_A_TIME]:
+            with suppress(ValueError):  # In a split by time, all its rows may be too late.
+                tasks[f"source {source}"] = Task.of(table.with_sources([source], fewest))
+        sizes = [task.data.largest_sizes(False) for task in tasks.values()]
+        if tasks:
+            results = run(
+                tasks,
+                {"one source": learner},
+                m="all",
+                n=min(n, *(most for _, most in sizes)),
+                trials=20,
+            )
+            for curves in results.curves():
+                if curves.at[1] == 0:
+                    source = int(curves.task.split()[1])
+                    limits = (each[-1, -1] for each in curves.efficiency(CONFIDENCE))
+                    rows.append((names[source], counts[source], *limits))
+    ranked = pd.DataFrame(rows, columns=["source", "rows", "estimate", "low", "high"])
+    return ranked.sort_values("estimate", ascending=False, kind="stable", ignore_index=True)

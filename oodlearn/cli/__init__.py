@@ -1,0 +1,35 @@
+"""The command `oodlearn`. It imports the library only once the arguments are sound."""
+
+import io
+import re
+import sys
+from collections.abc import Sequence
+
+import oodlearn as ood
+from oodlearn.cli import commands
+from oodlearn.cli.parser import parse
+
+_KEYWORDS = "loss|seed|groups|features|categorical|encoding|text|embed|time|subgroups|labels"
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # A console's code page may lack a user's names.
+            stream.reconfigure(errors="backslashreplace")
+    options = parse(arguments)
+    try:
+        getattr(commands, options.command)(options)
+    except KeyboardInterrupt:
+        resumes = " The same command carries on." if options.store else ""
+        print(f"oodlearn: interrupted.{resumes}", file=sys.stderr)
+        return 130
+    except (ValueError, OSError, ImportError, ood.SweepError) as error:
+        message = str(error).partition(" Rebuild")[0]
+        message = re.sub(rf"\b({_KEYWORDS})=(?:'?(\w+)'?)?", _as_option, message)
+        print("oodlearn: error:", *message.splitlines(), file=sys.stderr)
+        return 1
+    return 0
+
+
+def _as_option(keyword: re.Match[str]) -> str:
+    return " ".join(filter(None, (f"--{keyword[1]}", keyword[2])))
