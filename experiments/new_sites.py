@@ -23,7 +23,8 @@ DEVELOPMENT = [
     "carData SLID log:wages language education age sex",
     "modeldata attrition Attrition Department Age OverTime MonthlyIncome JobLevel YearsAtCompany "
     "DistanceFromHome StockOptionLevel",
-    "palmerpenguins penguins sex species bill_length_mm bill_depth_mm flipper_length_mm body_mass_g",
+    "palmerpenguins penguins sex species bill_length_mm bill_depth_mm flipper_length_mm "
+    "body_mass_g",
     "carData BEPS vote political.knowledge age economic.cond.national Blair Hague Kennedy Europe",
     "MASS crabs sex sp FL RW CL CW BD",
 ]
@@ -37,10 +38,12 @@ HELD_OUT = [
     "carData Arrests released year colour age sex employed citizen checks",
     "carData GSSvocab vocab year gender nativeBorn age educ",
     "carData WVS poverty country religion degree age gender",
-    "modeldata credit_data Status Job Seniority Time Age Records Expenses Income Assets Amount Price",
+    "modeldata credit_data Status Job Seniority Time Age Records Expenses Income Assets "
+    "Amount Price",
     "modeldata mlc_churn churn state international_plan voice_mail_plan total_day_minutes "
     "total_eve_minutes total_intl_minutes number_customer_service_calls",
-    "modeldata stackoverflow Salary Country YearsCodedJob OpenSource Hobby CompanySizeNumber Remote",
+    "modeldata stackoverflow Salary Country YearsCodedJob OpenSource Hobby "
+    "CompanySizeNumber Remote",
     "ISLR OJ Purchase StoreID PriceCH PriceMM DiscCH DiscMM SpecialCH SpecialMM LoyalCH",
     "ggplot2 diamonds log:price cut carat color clarity depth table",
 ]
@@ -48,7 +51,7 @@ MOST_SOURCE_ROWS = 1000
 
 
 def tables(specifications):
-    """For each task's name: its rows, with at most 1,000 of the source's, and `from_table`'s options."""
+    """Each task's name, its rows with at most 1,000 of the source's, and its options."""
     for specification in specifications:
         package, name, label, domain, *features = specification.split()
         logarithm, _, label = label.rpartition(":")

@@ -83,7 +83,7 @@ class Comparison:
         return curves.cell(curves.record.m[0 if option.name == ALONE else -1], curves.record.n[-1])
 
     def best(self, among: list[Option]) -> Option:
-        """Of a few rows' verdicts only the clear ones count, so the first has the benefit of doubt."""
+        """A few rows may favour any option by chance, so the first has the benefit of the doubt."""
         return among[int((self._risks(among) * self._handicaps(among)).argmin())]
 
     def optimism(self, seed: int) -> float:

@@ -20,12 +20,16 @@ def outlook(sizes: Array, curves: dict[bool, Interval], rows: int) -> pd.DataFra
     """`curves` has the risks at `sizes`, with borrowing and without."""
     later = np.unique([round(factor * rows) for factor in FACTORS])
     beyond = {borrowing: _continued(sizes, own, later) for borrowing, own in curves.items()}
+    if curves[True].estimate[-1] <= curves[False].estimate[-1]:  # A source can always be dropped.
+        beyond[True] = beyond[True]._replace(
+            estimate=np.minimum(*(own.estimate for own in beyond.values()))
+        )
     # A curve that has not begun to fall may yet reach the other, which shows what can be learned.
     floor = np.minimum(*(own.low for own in beyond.values()))
     reach = np.log(later / sizes[-1]) / np.log(later[-1] / sizes[-1])
     parts = []
     for borrowing, own in beyond.items():
-        own = own._replace(low=own.low + reach * (floor - own.low))
+        own = own._replace(low=np.minimum(own.low + reach * (floor - own.low), own.estimate))
         for n, values, extrapolated in ((sizes, curves[borrowing], False), (later, own, True)):
             columns = {"n": n, "borrowing": borrowing, **values._asdict()}
             parts.append(pd.DataFrame(columns).assign(extrapolated=extrapolated))

@@ -123,8 +123,8 @@ def prospect(advice: Any) -> str:
     last = advice.outlook[advice.outlook.n == advice.outlook.n.max()].set_index("borrowing")
     scores = [advice.scale.text(last.estimate[borrowing]) for borrowing in (True, False)]
     return (
-        f"With {last.n.max():,} rows of its own, the {advice.scale.name} would be about {scores[0]} "
-        f"with borrowing and {scores[1]} without. That is a forecast."
+        f"With {last.n.max():,} rows of its own, the {advice.scale.name} would be about "
+        f"{scores[0]} with borrowing and {scores[1]} without. That is a forecast."
     )
 
 

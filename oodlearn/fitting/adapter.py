@@ -14,12 +14,10 @@ from oodlearn.fitting.fitted import Fitted, handed_over
 from oodlearn.fitting.hypotheses import Hypothesis
 from oodlearn.fitting.learner import Learner
 from oodlearn.fitting.protocol import Capabilities, Trainable
-from oodlearn.fitting.routing import check_domain_arrives, find_routes, takes_weights
+from oodlearn.fitting.routing import Routes, check_domain_arrives, find_routes, takes_weights
 from oodlearn.sampling.features import EVERY_FORM, take
 from oodlearn.sampling.rows import Rows
 from oodlearn.typing import Array
-
-PASSES = 200  # Of `partial_fit`, where it stands in for `fit`.
 
 
 class Adapter(Trainable):
@@ -27,9 +25,12 @@ class Adapter(Trainable):
 
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimators.unfitted(estimator)
-        self.routes = find_routes(self.estimator)
+        self.routes = self.find_routes()
         self._nested = bool(estimators.children(self.estimator)) or self.routes.routed
         self._refused_labels: set[bytes] = set()
+
+    def find_routes(self) -> Routes:
+        return find_routes(self.estimator)
 
     @cached_property
     def capabilities(self) -> Capabilities:
@@ -80,17 +81,19 @@ class Adapter(Trainable):
     def resume(
         self, hypothesis: Hypothesis | None, rows: Rows, seed: int, epochs: int | None
     ) -> Hypothesis:
-        if hypothesis is None and not rows.lacks_class():
-            return self.train(rows, seed)
         if isinstance(self.estimator, Learner):
             begun = hypothesis.model.hypothesis_ if isinstance(hypothesis, Fitted) else hypothesis
             return self.estimator.resume(begun, rows, seed, epochs)
         fitted = copy.deepcopy(hypothesis) or Fitted(self.fresh(seed), _as_classes(rows.classes))
         assert isinstance(fitted, Fitted)
+        if fitted.classes is not None and not np.array_equal(
+            fitted.classes, _as_classes(rows.classes)
+        ):  # type: ignore[arg-type]
+            raise ValueError("Only a network can go on to other classes. Use one, or Adaptive.")
         options = {} if rows.weight is None else {"sample_weight": rows.weight}
         if hypothesis is None and fitted.classes is not None:
             options["classes"] = fitted.classes
-        for _ in range(epochs or PASSES):
+        for _ in range(epochs or 1):
             fitted.model.partial_fit(handed_over(rows.X), _labels(rows, fitted.classes), **options)
         return fitted
 

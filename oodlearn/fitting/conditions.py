@@ -16,13 +16,27 @@ _GLOBAL_GENERATORS = threading.RLock()  # The threads of a Dask worker share the
 @contextmanager
 def fixed_conditions(seeded: bool, threads: int | None = 1) -> Iterator[None]:
     """Unless the learner is `seeded`, the global generators are its own for the while."""
+    torch = sys.modules.get("torch")
     with ExitStack() as stack:
         if not seeded:
             stack.enter_context(_GLOBAL_GENERATORS)
             stack.callback(np.random.set_state, np.random.get_state())
             stack.callback(random.setstate, random.getstate())
-        stack.enter_context(_thread_pools(len(sys.modules)).limit(limits=threads))
+        if torch:  # Even a prediction draws from its generator.
+            stack.callback(torch.set_rng_state, torch.get_rng_state())
+        if threads and torch:
+            stack.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.set_num_threads(threads)
+        if threads:
+            stack.enter_context(_thread_pools(len(sys.modules)).limit(limits=threads))
         yield
+
+
+def seed_globals(seed: int) -> None:
+    np.random.seed(seed)
+    random.seed(seed)
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(seed)
 
 
 @lru_cache(maxsize=1)

@@ -7,6 +7,8 @@ from oodlearn.arguments import listing, named
 from oodlearn.fitting.adapter import Adapter
 from oodlearn.fitting.estimators import is_native, parameters, parts, predicts, unfitted
 from oodlearn.fitting.protocol import Capabilities, Trainable
+from oodlearn.fitting.skada_adapter import SkadaAdapter, is_skada
+from oodlearn.fitting.skorch_adapter import SkorchAdapter, is_network
 from oodlearn.fitting.trainer import Trainer
 from oodlearn.losses import Loss
 from oodlearn.sampling.features import form_of
@@ -32,7 +34,11 @@ def capabilities_of(learner: Estimator) -> Capabilities:
 
 
 def _trainable(learner: Any) -> Trainable:
-    return learner if is_native(learner) else Adapter(learner)
+    if is_native(learner):
+        return learner
+    return (
+        SkorchAdapter if is_network(learner) else SkadaAdapter if is_skada(learner) else Adapter
+    )(learner)
 
 
 def check_estimator(learner: Any) -> None:

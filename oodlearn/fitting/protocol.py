@@ -102,9 +102,10 @@ class Trainable:
 
         Args:
             hypothesis: An earlier result, or None to start with an output for each class.
-            rows: The new rows. They may lack any class.
+            rows: The new rows. They may lack any class. If `rows.classes` are others than before,
+                the hypothesis needs new outputs.
             seed: The source of any randomness.
-            epochs: The most passes over the rows, or None for as many as `train` makes.
+            epochs: The most passes over the rows, or None for one usual round of training.
         """
         raise NotImplementedError
 

@@ -1,10 +1,10 @@
 """Train a learner on any rows: what every learner needs done around its own `train`."""
 
-import random
 from dataclasses import replace
 
 import numpy as np
 
+from oodlearn.fitting.conditions import seed_globals
 from oodlearn.fitting.hypotheses import (
     Constant,
     Hypothesis,
@@ -39,8 +39,7 @@ class Trainer:
     def seed_globals(self, seed: int) -> None:
         """For a learner that may draw from the global generators."""
         if not self.capabilities.seeded:
-            np.random.seed(seed)
-            random.seed(seed)
+            seed_globals(seed)
 
     def train(self, rows: Rows, seed: int, start: Hypothesis | None = None) -> Hypothesis:
         if not (own := rows.target_classes):

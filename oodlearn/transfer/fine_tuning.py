@@ -24,7 +24,8 @@ class FineTuned(Transfer):
 
     A linear model gets a penalised correction in standardised features. A network, or any learner
     with `partial_fit`, trains on from the source's weights. A class that the source lacks is
-    learned from the target. If a side has no rows, the other is fitted as usual.
+    learned from the target, and with separate labels a network gets a new last layer.
+    If a side has no rows, the other is fitted as usual.
 
     Args:
         learner: A linear model, a network, or a learner with `partial_fit`.
@@ -54,10 +55,13 @@ class FineTuned(Transfer):
 
     def train(self, rows: Rows, seed: int, start: Hypothesis | None = None) -> Hypothesis:
         source, target = rows.where(~rows.is_target), rows.where(rows.is_target)
+        nothing_shared = rows.target_classes and self._inner.capabilities.linear
+        if nothing_shared and len(target):  # A linear rule is nothing but a last layer.
+            return self._inner.train(target, seed)
         if not len(source) or not len(target):
             return self._inner.train(rows, seed)
         if not self._inner.capabilities.linear:
-            return self._continued(self._inner.resume(None, source, seed), target, seed)
+            return self._continued(self._pretrained(source, seed), target, seed)
         scaler = Scaler.of(rows)
         first = as_rule(self._inner.train(source, seed), scaler, rows.n_classes)
         return self._corrected(first, target, scaler)
@@ -66,17 +70,27 @@ class FineTuned(Transfer):
         """The source is fitted once for each m, whatever n is."""
         both = nest.complete() & (nest.n > 0)[:, None] & (nest.m > 0)
         if self._inner.capabilities.linear:
-            return self._corrected_nest(nest, both)
+            return None if nest.rows.target_classes else self._corrected_nest(nest, both)
         if not self._inner.capabilities.seeded:
             return None
-        first = cache(lambda m: self._inner.resume(None, nest.cell(m, 0), nest.seed))
+        first = cache(lambda m: self._pretrained(nest.cell(m, 0), nest.seed))
         return Stacked.of(
             nest,
             both,
             lambda j, i: self._continued(first(nest.m[j]), nest.cell(0, nest.n[i]), nest.seed),
         )
 
+    def _pretrained(self, source: Rows, seed: int) -> Hypothesis:
+        if source.target_classes:
+            source = source.of_present_classes()[0]
+        if source.lacks_class() or source.n_classes == 1:  # `train` would leave out its output.
+            usual = self._inner.capabilities.missing_classes
+            return self._inner.resume(None, source, seed, None if usual else self.epochs)
+        return self._inner.train(source, seed)
+
     def _continued(self, first: Hypothesis, target: Rows, seed: int) -> Hypothesis:
+        if own := target.target_classes:  # Other classes than the source's, so a new last layer.
+            target = replace(target, classes=np.arange(own), target_classes=0)
         return self._inner.resume(first, target, seed, self.epochs)
 
     def _corrected_nest(self, nest: Nest, both: Array) -> Stacked | None:

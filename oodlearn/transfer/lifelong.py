@@ -1,6 +1,7 @@
 """The lifelong forest, after Vogelstein et al., "Omnidirectional transfer" (ProgLearn)."""
 
-from dataclasses import replace
+import copy
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -13,6 +14,11 @@ from oodlearn.learners.trees.nodes import GINI, VARIANCE, Limits
 from oodlearn.sampling.rows import Rows
 from oodlearn.sampling.seeds import generator
 from oodlearn.typing import Array, Seed
+
+
+@dataclass
+class _Stream(TreeEnsemble):
+    has_met_target: bool = False
 
 
 class LifelongForest(Learner):
@@ -29,7 +35,9 @@ class LifelongForest(Learner):
         random_state: A seed. In a sweep, None takes the trial's.
     """
 
-    capabilities = replace(CLASSIFIER, needs_domain=True, uses_groups=True, missing_classes=True)
+    capabilities = replace(
+        CLASSIFIER, needs_domain=True, uses_groups=True, missing_classes=True, continues=True
+    )
     _rules: ClassVar = {
         "n_estimators": whole(1),
         "max_depth": whole(1),
@@ -66,6 +74,28 @@ class LifelongForest(Learner):
                 ensemble.recount(voters, ballots)
                 batches += ensemble.batches
         return TreeEnsemble(batches, np.zeros(rows.X.shape[1], bool))
+
+    def resume(
+        self, hypothesis: Hypothesis | None, rows: Rows, seed: int, epochs: int | None
+    ) -> Hypothesis:
+        """The rows of one more domain. The target's vote only in the trees grown so far."""
+        earlier = (
+            hypothesis
+            if isinstance(hypothesis, _Stream)
+            else _Stream([], np.zeros(rows.X.shape[1], bool))
+        )
+        if earlier.has_met_target:
+            return earlier
+        ensemble, grown_on = self._grow(rows, generator(self._seed(seed), len(earlier.batches)))
+        stream = _Stream(
+            copy.deepcopy(earlier.batches) + ensemble.batches,
+            earlier.categorical,
+            bool(rows.is_target.any()),
+        )
+        ballots = np.tile(rows.weights, (sum(len(roots) for _, roots in stream.batches), 1))
+        ballots[-self.n_estimators :] *= ~grown_on
+        stream.recount(rows, ballots)
+        return stream
 
     def _grow(self, rows: Rows, rng: np.random.Generator) -> tuple[TreeEnsemble, Array]:
         """One domain's trees, and which rows each grew on. Groups stay whole."""

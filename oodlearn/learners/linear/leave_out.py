@@ -4,46 +4,52 @@ That is exact for ridge regression, and near for logistic regression.
 """
 
 import numpy as np
-from scipy.linalg import cho_factor, qr, solve_triangular
+from scipy.linalg import lapack
 
 from oodlearn.fitting.hypotheses import Hypothesis
 from oodlearn.fitting.rules import LinearRule, as_probabilities, indicators
+from oodlearn.kernels.exponential import softmax
 from oodlearn.sampling.rows import Rows
 from oodlearn.typing import Array
 
 
 def by_newton_step(rule: Hypothesis, rows: Rows, wanted: Array) -> Array | None:
     """`Trainable.leave_out` for the `wanted` rows, given a rule with an intercept and a penalty."""
-    groups = rows.groups
-    several = wanted.sum() > 1 if groups is None else np.ptp(groups[wanted])
-    if not (
-        several and rows.form == "matrix" and isinstance(rule, LinearRule) and np.all(rule.penalty)
-    ):
+    if not (rows.form == "matrix" and isinstance(rule, LinearRule) and np.all(rule.penalty)):
+        return None
+    groups = rows.groups if repeats(rows.groups) else None
+    if not (np.count_nonzero(wanted) > 1 if groups is None else np.ptp(groups[wanted])):
         return None
     raw = rule.raw(rows.X)
     slopes, curvatures = derivatives(rows, raw)
-    X = (rows.X - curvatures @ rows.X / curvatures.sum()) / np.sqrt(np.asarray(rule.penalty))
+    X, total = rows.X, curvatures.sum()
+    X, penalty = X - curvatures @ X / total, rule.penalty
     if X.shape[1] > len(X):  # Only inner products matter.
-        X = qr(X.T, mode="r", check_finite=False)[0][: len(X)].T
+        X, penalty = np.linalg.qr((X / np.sqrt(np.asarray(penalty))).T, "r").T, 1.0
     hessian = (X.T * curvatures) @ X
-    hessian.flat[:: len(hessian) + 1] += 1 + 1e-13 * hessian.diagonal()
-    own = np.flatnonzero(wanted if groups is None else np.isin(groups, groups[wanted]))
-    factor, _ = cho_factor(hessian, check_finite=False)
-    white = np.full((len(own), len(hessian) + 1), curvatures.sum() ** -0.5)
-    white[:, :-1] = solve_triangular(factor, X[own].T, "T", check_finite=False).T
+    hessian.flat[:: len(hessian) + 1] += penalty + 1e-13 * hessian.diagonal()
+    root, _ = lapack.dtrtri(lapack.dpotrf(hessian)[0])
+    own = (
+        slice(None)
+        if wanted.all()
+        else wanted
+        if groups is None
+        else np.isin(groups, groups[wanted])
+    )
+    white = np.column_stack([X[own] @ root, np.full(len(raw[0, own]), total**-0.5)])
     raw[:, own] += moves(
         white, slopes[:, own], curvatures[own], None if groups is None else groups[own]
     )
-    return own_outputs(raw[:, wanted], rows.y[wanted], rule.classifies)
+    return own_outputs(raw.compress(wanted, axis=1), rows.y[wanted], rule.classifies)
 
 
 def derivatives(rows: Rows, raw: Array, least: float = 1e-12) -> tuple[Array, Array]:
     """The slope of each row's loss in each output, and its curvature, averaged over outputs."""
     if rows.classes is None:
         return (raw - rows.y) * rows.weights, rows.weights
-    P = as_probabilities(raw.copy())
-    curvatures = (1 - (P * P).sum(axis=1)) / max(rows.n_classes - 1, 2)
-    slopes = P.T[-len(raw) :] - indicators(rows)
+    softmax(P := raw.copy())
+    curvatures = (P * (1 - P)).sum(axis=0) / max(len(P) - 1, 1)
+    slopes = P - indicators(rows)
     return slopes * rows.weights, np.maximum(curvatures, least) * rows.weights
 
 
@@ -54,7 +60,7 @@ def moves(white: Array, slopes: Array, curvatures: Array, groups: Array | None) 
     """
     reach = np.einsum("ij,ij->i", white, white)
     moved = slopes * (reach / np.maximum(1 - curvatures * reach, 1e-12))
-    for members in larger_groups(groups):
+    for members in _larger_groups(groups):
         A, pulls = white[members], slopes.T[members]
         back = A.swapaxes(1, 2)
         if A.shape[1] <= A.shape[2]:  # Solve for the rows or for the coefficients, the fewer.
@@ -65,9 +71,13 @@ def moves(white: Array, slopes: Array, curvatures: Array, groups: Array | None) 
     return moved
 
 
-def larger_groups(groups: Array | None) -> list[Array]:
+def repeats(groups: Array | None) -> bool:
+    return groups is not None and not np.diff(np.sort(groups)).all()
+
+
+def _larger_groups(groups: Array | None) -> list[Array]:
     """For each size above 1, the rows of the groups of that size: groups × size."""
-    if groups is None or len(set(groups.tolist())) == len(groups):
+    if groups is None or not repeats(groups):
         return []
     order = groups.argsort(kind="stable")
     _, first, sizes = np.unique(groups[order], return_index=True, return_counts=True)

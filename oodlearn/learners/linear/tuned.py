@@ -11,7 +11,7 @@ from oodlearn.arguments import NONE, POSITIVE, Rule
 from oodlearn.fitting import Hypothesis, LinearRule, Rows, Trainer
 from oodlearn.fitting.validation import by_folds, likelihood
 from oodlearn.learners.linear.least_squares import Ridge
-from oodlearn.learners.linear.leave_out import by_newton_step, larger_groups, moves
+from oodlearn.learners.linear.leave_out import by_newton_step, moves, repeats
 from oodlearn.learners.linear.linear_learner import (
     LINEAR_CLASSIFIER,
     LINEAR_REGRESSOR,
@@ -113,7 +113,7 @@ class RidgeCV(_Tuned):
         X, inverse = X @ axes, 1 / (values.clip(0) + alphas[:, None])
         coefs = inverse * ((w * y) @ X)
         misses = coefs @ X.T - y
-        if larger_groups(rows.groups):
+        if repeats(rows.groups):
             for miss, own in zip(misses, inverse, strict=True):
                 white = np.column_stack([X * np.sqrt(own), np.full(len(X), total**-0.5)])
                 miss += moves(white, (w * miss)[None], w, rows.groups)[0]

@@ -20,6 +20,7 @@ from oodlearn.fitting.learner import (
 from oodlearn.fitting.rules import Scoring, indicators
 from oodlearn.learners.networks import backpropagation
 from oodlearn.learners.networks.backpropagation import LOGISTIC, RELU, Schedule, Shape, adam, layers
+from oodlearn.sampling.features import as_matrix
 from oodlearn.sampling.rows import Rows
 from oodlearn.typing import Array, Seed
 
@@ -49,10 +50,12 @@ class Network(Scoring):
     parameters: Array
     classifies: bool
     losses: Array
+    classes: Array | None
     origin: float = 0.0  # Inputs are (x − origin)·unit.
     unit: float = 1.0
 
     def inputs(self, X: Array) -> Array:
+        X = X if X.ndim == 2 and X.dtype == np.float64 else as_matrix(X)
         return X if (self.origin, self.unit) == (0, 1) else (X - self.origin) * self.unit
 
     def raw(self, X: Array) -> Array:
@@ -93,6 +96,8 @@ class NetworkLearner(Learner):
     ) -> Network:
         network = hypothesis or self._untrained(rows, self._seed(seed))
         assert isinstance(network, Network)
+        if hypothesis and not np.array_equal(network.classes, rows.classes):  # type: ignore[arg-type]
+            network = _with_new_outputs(network, self._untrained(rows, self._seed(seed)))
         epochs = epochs or self.max_iter
         batch = 200 if self.batch_size == "auto" else int(self.batch_size)
         rate, patience = float(self.learning_rate_init), int(self.n_iter_no_change)
@@ -103,6 +108,11 @@ class NetworkLearner(Learner):
         if not np.isfinite(parameters).all():
             raise ValueError("The network's weights overflowed. Wrap it in Standardized.")
         return replace(network, parameters=parameters, losses=losses)
+
+
+def _with_new_outputs(network: Network, fresh: Network) -> Network:
+    layers(fresh.parameters, fresh.shape)[0][:] = layers(network.parameters, network.shape)[0]
+    return replace(fresh, origin=network.origin, unit=network.unit)
 
 
 def _glorot(
@@ -117,7 +127,7 @@ def _glorot(
         for fan_in, fan_out in ((inputs, filters), (units, outputs))
     ]
     shape = Shape(patches, int(pool), int(filters), outputs, activation, classifies)
-    return Network(shape, np.concatenate(parameters), classifies, np.zeros(0))
+    return Network(shape, np.concatenate(parameters), classifies, np.zeros(0), rows.classes)
 
 
 class _Perceptron(NetworkLearner):
@@ -187,7 +197,8 @@ class MLPRegressor(_Perceptron):
 class ConvNetClassifier(NetworkLearner):
     """Zero-padded 2-D convolution, ReLU, max pooling and softmax, trained by Adam.
 
-    Each row is a flattened image: square, unless `image_shape` gives its height and width.
+    Each row is an image: height × width, with channels first or last if it has any. A flattened
+    one is square, unless `image_shape` gives its height and width.
     Pixels are scaled by the mean and spread of all the training pixels.
 
     Args:
@@ -204,7 +215,7 @@ class ConvNetClassifier(NetworkLearner):
         random_state: A seed. In a sweep, None takes the trial's.
     """
 
-    capabilities = replace(CLASSIFIER, continues=True)
+    capabilities = replace(CLASSIFIER, continues=True, accepts=frozenset({"matrix", "array"}))
     _rules: ClassVar = _TRAINING_RULES | {
         "image_shape": NONE | _sizes("(height, width)", 2),
         "n_filters": whole(1),
@@ -234,23 +245,39 @@ class ConvNetClassifier(NetworkLearner):
         keep_parameters(locals())
 
     def _untrained(self, rows: Rows, seed: int) -> Network:
-        patches = self._patches(rows.X.shape[1])
+        X, pixels = (
+            as_matrix(rows.X),
+            np.arange(math.prod(rows.X.shape[1:])).reshape(rows.X.shape[1:]),
+        )
+        if pixels.ndim == 1:
+            patches = self._patches(pixels.size)
+        elif pixels.ndim > 3:
+            raise ValueError(f"A row of shape {pixels.shape} is no image.")
+        else:  # Of three axes, the shorter of the outer two holds the channels.
+            channels = np.atleast_3d(pixels)
+            channels = (
+                channels if len(channels) < channels.shape[2] else channels.transpose(2, 0, 1)
+            )
+            patches = np.hstack([self._under_kernel(each) for each in channels])
         network = _glorot(rows, patches, self.pool_size**2, self.n_filters, RELU, seed)
-        origin = np.average(rows.X.mean(axis=1), weights=rows.weight)
-        variance = np.average(((rows.X - origin) ** 2).mean(axis=1), weights=rows.weight)
+        origin = np.average(X.mean(axis=1), weights=rows.weight)
+        variance = np.average(((X - origin) ** 2).mean(axis=1), weights=rows.weight)
         return replace(network, origin=origin, unit=variance**-0.5 if variance else 1.0)
 
     def _patches(self, pixels: int) -> Array:
-        """The pixels under the kernel at each position, with a pooling window's side by side."""
         height, width = self.image_shape or (math.isqrt(pixels),) * 2
         if height * width != pixels:
             raise ValueError(
                 f"Rows of {pixels} feature(s) are no images of {height} × {width} pixels. "
                 "Give image_shape=(height, width)."
             )
+        return self._under_kernel(np.arange(pixels).reshape(height, width))
+
+    def _under_kernel(self, pixels: Array) -> Array:
+        """The pixels under the kernel at each position, with a pooling window's side by side."""
         size, pool = self.kernel_size, self.pool_size
-        margins = [((size - 1) // 2, size // 2 + -side % pool) for side in (height, width)]
-        image = np.pad(np.arange(pixels).reshape(height, width), margins, constant_values=-1)
+        margins = [((size - 1) // 2, size // 2 + -side % pool) for side in pixels.shape]
+        image = np.pad(pixels, margins, constant_values=-1)
         under = np.lib.stride_tricks.sliding_window_view(image, (size, size))
         windows = under.reshape(len(under) // pool, pool, -1, pool, size**2).swapaxes(1, 2)
         return windows.reshape(-1, size**2).copy()

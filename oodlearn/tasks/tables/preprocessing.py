@@ -26,7 +26,7 @@ class Preprocessor:
         known = ~np.isnan(values := values.toarray() if sparse.issparse(values) else values)
         counts = known.sum(axis=0)
         means = np.where(known, values, 0).sum(axis=0) / np.maximum(counts, 1)
-        vocabulary = np.union1d(X.indices, [0]) if words else None
+        vocabulary = np.unique(X.indices if X.nnz else [0]) if words else None
         return cls(columns, means, counts == 0, vocabulary)
 
     def __call__(self, X: Any) -> Any:

@@ -1,0 +1,164 @@
+"""PyTorch networks, through skorch. Nothing here imports either before a network is given."""
+
+import copy
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from oodlearn.fitting import estimators
+from oodlearn.fitting.conditions import fixed_conditions, seed_globals
+from oodlearn.fitting.hypotheses import Averaging, Hypothesis
+from oodlearn.fitting.protocol import Capabilities, Trainable
+from oodlearn.sampling.features import take
+from oodlearn.sampling.rows import Rows
+from oodlearn.typing import Array
+
+
+def is_network(estimator: Any) -> bool:
+    return hasattr(type(estimator), "initialize_module") and hasattr(estimator, "partial_fit")
+
+
+class SkorchAdapter(Trainable):
+    """It seeds the network, and fits its first and last linear layers to the rows."""
+
+    def __init__(self, net: Any) -> None:
+        self.pretrained = net.warm_start and net.initialized_
+        self.net = copy.deepcopy(net) if self.pretrained else estimators.unfitted(net)
+
+    @cached_property
+    def capabilities(self) -> Capabilities:
+        import skorch
+
+        classifiers = skorch.NeuralNetClassifier, skorch.NeuralNetBinaryClassifier
+        classifies = isinstance(self.net, classifiers)
+        return Capabilities(
+            "classifier" if classifies else "regressor",
+            probabilities=classifies,
+            weights=True,
+            continues=True,
+            missing_classes=True,
+            accepts=frozenset({"matrix", "array", "sparse"}),
+            seeded=True,
+        )
+
+    def train(self, rows: Rows, seed: int, start: Hypothesis | None = None) -> Hypothesis:
+        return self.resume(None, rows, seed, None)
+
+    def resume(
+        self, hypothesis: Hypothesis | None, rows: Rows, seed: int, epochs: int | None
+    ) -> Hypothesis:
+        import skorch
+
+        with fixed_conditions(seeded=False, threads=None):
+            seed_globals(seed)
+            begun = hypothesis if isinstance(hypothesis, Network) else None
+            net = copy.deepcopy(begun.net if begun else self.net)
+            net.verbose = 0
+            if not (begun or self.pretrained):
+                net.initialize()
+            # By default skorch validates on the first rows, which are the target's.
+            rows = _drawn_by_weight(rows, seed).take(
+                np.random.default_rng(seed).permutation(len(rows))
+            )
+            lone_output = isinstance(net, skorch.NeuralNetBinaryClassifier)
+            new_classes = begun is not None and not np.array_equal(begun.classes, rows.classes)  # type: ignore[arg-type]
+            _fit_layers(net, rows, 1 if lone_output else max(rows.n_classes, 1), new_classes)
+            network = Network(net, rows.classes)
+            y = (
+                rows.y
+                if rows.n_classes and not lone_output
+                else network.as_floats(rows.y.astype(float))
+            )
+            if rows.classes is None and _has_column_output(
+                net, network.as_floats(take(rows.X, slice(2)))
+            ):
+                y = y[:, None]
+            split, net.train_split = net.train_split, _possible_split(net.train_split, rows)
+            net.partial_fit(network.as_floats(rows.X), y.copy(), epochs=epochs)
+            net.train_split = split
+        return network
+
+
+@dataclass
+class Network(Averaging):
+    net: Any
+    classes: Array | None
+
+    def as_floats(self, X: Any) -> Any:
+        """Doubles take the precision of the network's weights. Every other dtype is kept."""
+        import torch
+
+        doubles = next(self.net.module_.parameters()).dtype == torch.float64
+        return X.astype(np.float32 if X.dtype == np.float64 and not doubles else X.dtype)
+
+    def means(self, X: Any) -> Array:
+        if self.classes is None:
+            return self.net.predict(self.as_floats(X)).astype(float).reshape(X.shape[0], 1)
+        shares = self.net.predict_proba(self.as_floats(X)).astype(float)
+        if shares.shape[1] != len(self.classes):
+            raise ValueError(
+                f"The network has {shares.shape[1]} outputs for {len(self.classes)} classes, and "
+                "its last layer is no torch.nn.Linear that could be resized."
+            )
+        if shares.max() <= 0:  # It ends in a log-softmax.
+            shares = np.exp(shares)
+        return shares
+
+
+def _drawn_by_weight(rows: Rows, seed: int) -> Rows:
+    """skorch takes no weights, so each row appears in proportion to its own, to within one."""
+    if rows.weight is None:
+        return rows
+    rng, totals = np.random.default_rng(seed), rows.weight.cumsum()
+    places = (np.arange(len(rows)) + rng.random()) / len(rows) * totals[-1]
+    return rows.take(totals.searchsorted(places).clip(max=len(rows) - 1))
+
+
+def _fit_layers(net: Any, rows: Rows, outputs: int, renew: bool) -> None:
+    from torch import nn
+
+    layers = [each for each in net.module_.modules() if list(each.parameters(recurse=False))]
+    first, last, changed = layers[0], layers[-1], False
+    if (
+        isinstance(first, nn.Linear)
+        and rows.X.ndim == 2
+        and 0 < first.in_features != rows.X.shape[1]
+    ):
+        changed = _resize(first, rows.X.shape[1], first.out_features)
+    if isinstance(last, nn.Linear) and (renew or last.out_features != outputs):
+        changed = _resize(last, last.in_features, outputs)
+    if changed:
+        net.initialize_optimizer()
+
+
+def _resize(layer: Any, inputs: int, outputs: int) -> bool:
+    """In place, with fresh weights."""
+    from torch import nn
+
+    if inputs:  # A lazy layer has none yet, and makes them to its own sizes.
+        fresh = nn.Linear(
+            inputs, outputs, layer.bias is not None, layer.weight.device, layer.weight.dtype
+        )
+        layer.weight, layer.bias = fresh.weight, fresh.bias
+    layer.in_features, layer.out_features = inputs, outputs
+    return True
+
+
+def _has_column_output(net: Any, X: Any) -> bool:
+    return net.predict(X).ndim == 2
+
+
+def _possible_split(split: Any, rows: Rows) -> Any:
+    """skorch's own validation split fails on a few rows, or on a few rows of some class."""
+    folds = getattr(split, "cv", None)
+    if not isinstance(folds, int | float):
+        return split
+    least = folds if isinstance(folds, int) else 2 / folds
+    if len(rows) < least:
+        return None
+    if rows.n_classes and np.unique(rows.y, return_counts=True)[1].min() < least:
+        split = copy.copy(split)
+        split.stratified = False
+    return split
