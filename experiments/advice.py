@@ -121,7 +121,7 @@ def shifts(tables=300):
         for name, change in SHIFTS.items():
             right = []
             for table in range(int(tables)):
-                rng = np.random.default_rng(table)
+                rng = np.random.default_rng([1, table])
                 found = ood.diagnose(
                     ood.Task.from_arrays(side(rng, 120, classes, **change), side(rng, 600, classes))
                 )

@@ -1,17 +1,22 @@
 """Rebuild reports/ from the studies.
 
-python experiments/build_reports.py [FOLDER WITH THE HEART AND WINE FILES]
+python experiments/build_reports.py [STUDY ...] [--data FOLDER WITH THE HEART AND WINE FILES]
 
-A study's `run` yields figures and tables, and its docstring is their title and text.
+A study's `run` yields figures and tables, and its docstring is their title and text. With no
+study named, all are run. The last four need `pip install ".[studies]"`.
 """
 
-import sys
+import argparse
 from importlib import import_module
 from pathlib import Path
 
 import pandas as pd
 
 REPORTS = Path(__file__).parents[1] / "reports"
+HEADING = (
+    "# Reports\n\n`python experiments/build_reports.py [STUDY]` reruns a study, by the name of\n"
+    "its script, and rewrites its section. Bands and brackets are 95% intervals."
+)
 STUDIES = [
     "shifted_gaussians",
     "weak_not_strong",
@@ -20,6 +25,10 @@ STUDIES = [
     "rotated_digits",
     "imbalance",
     "bounds",
+    "rotated_mnist",
+    "sentiment",
+    "unlabelled",
+    "split_digits",
 ]
 
 
@@ -32,24 +41,30 @@ def as_markdown(table):
     return "\n".join(f"| {' | '.join(map(str, row))} |" for row in rows)
 
 
-def main(data=None):
-    REPORTS.mkdir(exist_ok=True)
-    page = [
-        "# Reports",
-        "`python experiments/build_reports.py` rebuilds this page. Bands are 95% intervals.",
-    ]
-    for name in STUDIES:
-        study = import_module(f"studies.{name}")
-        title, text = study.__doc__.strip().split("\n\n")
-        page += [f"## {title}", f"{text} ([script](../experiments/studies/{name}.py))"]
-        for number, part in enumerate(study.run(data), start=1):
-            if isinstance(part, pd.DataFrame):
-                page.append(as_markdown(part))
-            else:
-                part.savefig(REPORTS / (image := f"{name}_{number}.png"), dpi=100)
-                page.append(f"![{title}, figure {number}]({image})")
-    (REPORTS / "README.md").write_text("\n\n".join(page) + "\n", encoding="utf-8")
+def section(name, data):
+    study = import_module(f"studies.{name}")
+    title, text = study.__doc__.strip().split("\n\n", 1)
+    parts = [title, f"{text} ([script](../experiments/studies/{name}.py))"]
+    for number, part in enumerate(study.run(data), start=1):
+        if isinstance(part, pd.DataFrame):
+            parts.append(as_markdown(part))
+        else:
+            part.savefig(REPORTS / (image := f"{name}_{number}.png"), dpi=100)
+            parts.append(f"![{title}, figure {number}]({image})")
+    return "\n\n".join(parts)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("studies", nargs="*", default=STUDIES)
+    parser.add_argument("--data")
+    options, page = parser.parse_args(), REPORTS / "README.md"
+    fresh = {name: section(name, options.data) for name in options.studies}
+    old = page.read_text("utf-8").strip().split("\n\n## ")
+    kept = {name: text for name in STUDIES for text in old if f"studies/{name}.py" in text}
+    sections = [(kept | fresh)[name] for name in STUDIES if name in kept | fresh]
+    page.write_text("\n\n## ".join([HEADING, *sections]) + "\n", encoding="utf-8")
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -1,8 +1,11 @@
+import os
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 
+import oodlearn as ood
 from oodlearn.cli import main
 from oodlearn.cli.learners import LEARNERS
 from oodlearn.cli.parser import LOSSES
@@ -73,3 +76,64 @@ def test_help_needs_no_numerical_library():
         text=True,
     )
     assert "--groups COL" in shown.stdout and "numpy" not in shown.stderr
+
+
+def test_the_default_name_replaces_only_oodlearns_own_report(tmp_path):
+    (tmp_path / "report.html").write_text("<title>Minutes</title>")
+    assert main(RUN.split()) == main(RUN.split()) == 0
+    assert sorted(path.name for path in tmp_path.glob("*.html")) == ["report-2.html", "report.html"]
+    assert "Minutes" in (tmp_path / "report.html").read_text()
+
+
+def test_a_report_that_cannot_be_finished_leaves_the_old_one(tmp_path, monkeypatch):
+    def full(descriptor):
+        raise OSError(28, "No space left on device")
+
+    main(RUN.split())
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    monkeypatch.setattr("os.fsync", full)
+    assert main([*RUN.split(), "--seed", "1"]) == 1
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_console_in_ascii_loses_nothing(patients, tmp_path):
+    patients.replace({"B": "東京"}).to_csv("table.csv", index=False)
+    environment = os.environ | {"PYTHONIOENCODING": "ascii"}
+    run = subprocess.run([sys.executable, "-m", "oodlearn", *RUN.split()], env=environment)
+    assert run.returncode == 0 and "東京" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_the_network_scales_its_labels(patients):
+    patients.assign(dose=patients.dose * 1000 + 50_000.5).to_csv("table.csv", index=False)
+    assert main(f"{RUN} --label dose --learner mlp --store runs".split()) == 0
+    assert ood.load("runs").risk().estimate.max() < 2 * 1000**2
+
+
+@pytest.mark.parametrize("out", ["out.csv", "out.xlsx"])
+def test_advise_predicts_a_file_and_keeps_text_as_text(patients, tmp_path, capsys, out):
+    patients.to_csv("table.csv", index=False)
+    new = patients.head(3).drop(columns=["ill", "site"]).assign(code=["007", "=1+1", "@a"])
+    new.to_csv("new.csv", index=False)
+    advise = "advise table.csv --label ill --domain site --target A --learner lda --jobs 1"
+    assert main(f"{advise} --predict new.csv --predictions {out}".split()) == 0
+    assert "Predicting ill for A" in capsys.readouterr().out and (tmp_path / "advice.html").exists()
+    found = (pd.read_csv if out == "out.csv" else pd.read_excel)(out, dtype={"code": str})
+    quote = "'" * (out == "out.csv")
+    assert found.code.tolist() == ["007", f"{quote}=1+1", f"{quote}@a"]
+    assert ((found["probability of yes"] > 0.5) == (found["predicted ill"] == "yes")).all()
+    new.drop(columns="dose").to_csv("new.csv", index=False)
+    assert main(f"{advise} --predict new.csv".split()) == 1
+    assert "fits" not in (printed := capsys.readouterr().err) and "dose" in printed
+
+
+def test_the_options_for_columns_reach_the_task(patients, capsys):
+    patients.assign(day=range(120), site=["A", "B", "C"] * 40, code=[1, 2] * 60).to_csv(
+        "table.csv", index=False
+    )
+    assert (
+        main(f"{RUN} --target C --time day --categorical code --loss average_precision".split())
+        == 0
+    )
+    printed = capsys.readouterr().out
+    for part in ("'A + C'", "the latest 20 target rows", "7 features", "average precision"):
+        assert part in printed

@@ -6,13 +6,16 @@ from scipy.stats import binomtest
 
 from oodlearn.results import intervals
 from oodlearn.results.records import Runs
+from oodlearn.results.variances import Series
 
 
 @given(st.integers(0, 40), st.integers(1, 40))
 def test_independent_trials_get_exact_binomial_limits(wins, others):
     values = np.repeat([1.0, 0.0], [wins, others])
     exact = binomtest(wins, len(values)).proportion_ci(0.9)
-    assert intervals.proportion(values, Runs(len(values)), 0.9)[1:] == pytest.approx(exact)
+    assert intervals.probability(Series(values, Runs(len(values))), np.zeros(()), 0.9)[
+        1:
+    ] == pytest.approx(exact)
 
 
 def test_paired_limits_cover_a_ratio_of_means():
@@ -22,7 +25,7 @@ def test_paired_limits_cover_a_ratio_of_means():
         2 * shared + rng.exponential(size=shared.shape),
         shared + rng.random(shared.shape),
     )
-    _, low, high = intervals.ratio(above, below, Runs(100), 0.95)
+    _, low, high = intervals.ratio(Series(above, Runs(100)), Series(below, Runs(100)), 0.95)
     assert ((low < 3 / 1.5) & (high > 3 / 1.5)).mean() == pytest.approx(0.95, abs=0.015)
 
 
@@ -31,11 +34,12 @@ def test_limits_are_in_range_and_apart_whatever_the_runs(seed, trials, resamples
     rng, runs = np.random.default_rng(seed), Runs(trials, resamples, 30)
     a, b = (rng.random((2, 50, len(runs))) < share).astype(float)
     a[:, 1:][rng.random((50, len(runs) - 1)) < 0.2] = np.nan
+    a, b = Series(a, runs), Series(b, runs)
     found = [
-        (intervals.mean(a, runs, 0.95, 1), 1),
-        (intervals.mean(a, runs, 0.95), np.inf),
-        (intervals.proportion(a, runs, 0.95), 1),
-        (intervals.ratio(a, b, runs, 0.95), np.inf),
+        (intervals.mean(a, 0.95, 1), 1),
+        (intervals.mean(a, 0.95), np.inf),
+        (intervals.probability(a, np.zeros(50), 0.95), 1),
+        (intervals.ratio(a, b, 0.95), np.inf),
     ]
     for (estimate, low, high), upper in found:
         assert ((low >= 0) & (low <= estimate) & (estimate <= high) & (high <= upper)).all()
@@ -46,11 +50,13 @@ def test_limits_are_in_range_and_apart_whatever_the_runs(seed, trials, resamples
     ("above", "below", "expected"), [(0.2, 0.2, 1), (0, 0, 1), (0.2, 0, np.inf)]
 )
 def test_ratios_of_equal_and_zero_risks(above, below, expected):
-    estimate, low, high = intervals.ratio(np.full(50, above), np.full(50, below), Runs(50), 0.95)
+    estimate, low, high = intervals.ratio(
+        *(Series(np.full(50, each), Runs(50)) for each in (above, below)), 0.95
+    )
     assert low <= estimate == expected <= high
 
 
-@given(st.integers(1, 50), st.integers(0, 6))
-def test_each_run_has_one_name_and_one_place(trials, resamples):
-    runs = Runs(trials, resamples)
+@given(st.integers(1, 50), st.integers(0, 6), st.integers(0, 40))
+def test_each_run_has_one_name_and_one_place(trials, resamples, replicates):
+    runs = Runs(trials, resamples, None, min(trials, replicates))
     assert sorted(runs.positions(*runs.names(runs.order()))) == list(range(len(runs)))

@@ -7,6 +7,7 @@ from sklearn import metrics
 import oodlearn as ood
 from oodlearn.learners import LogisticRegression
 from oodlearn.losses import BY_NAME, Truth, f1
+from oodlearn.sampling.seeds import trial_keys
 from tests.sweeping import risks, sweep, task_of
 
 
@@ -64,3 +65,32 @@ def test_an_impossible_loss_is_an_error(patients, value):
 def test_an_unknown_loss_lists_the_known(patients):
     with pytest.raises(ValueError, match=r"acuracy.*zero_one"):
         task_of(patients, loss="acuracy")
+
+
+@pytest.mark.parametrize(
+    "score",
+    [metrics.balanced_accuracy_score, metrics.matthews_corrcoef, lambda y, p: np.mean(y == p)],
+)
+def test_a_score_is_refused_as_a_loss(patients, score):
+    with pytest.raises(ValueError, match="is a score and not a loss"):
+        task_of(patients, loss=score)
+    with pytest.raises(ValueError, match="r2_score is a score"):
+        task_of(patients, label="dose", loss=metrics.r2_score)
+
+
+@pytest.mark.parametrize(
+    ("scorer", "label", "best"),
+    [
+        *((name, "ill", 1) for name in ("accuracy", "average_precision", "roc_auc", "recall")),
+        *(("balanced_accuracy", "ill", 1), ("neg_log_loss", "ill", 0), ("r2", "dose", 1)),
+        ("neg_root_mean_squared_error", "dose", 0),
+        (metrics.make_scorer(metrics.fbeta_score, beta=2), "ill", 1),
+    ],
+)
+def test_a_scorer_is_its_shortfall_from_a_perfect_score(patients, scorer, label, best):
+    task = task_of(patients, label=label, features=["age"], loss=scorer)
+    learner = LogisticRegression() if label == "ill" else ood.learners.Ridge()
+    drawn = task.draw_cell(20, 30, trial_keys(0, 0), test_size=99)
+    rows, test = drawn.nest.rows, drawn.holdouts[0]
+    score = metrics.get_scorer(scorer)(learner.fit(rows.X, rows.y), test.X, test.truth.y)
+    assert risks(task, learner, n=30, trials=1)[1] == pytest.approx(best - score, abs=1e-5)

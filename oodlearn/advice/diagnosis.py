@@ -153,11 +153,16 @@ def _compare(rows: Rows, rng: np.random.Generator, alarms: float) -> tuple[Findi
     estimate, reach = np.sqrt(max(size**2 - (noise**2).mean(), 0)), np.quantile(noise, 0.95)
     relation = Finding(p < alarms, estimate, max(size - reach, 0), size + reach, columns)
 
-    p, _ = flip_test(
-        Regression.of(rows.with_features(np.hstack([X, slopes]))).scores(own),
-        rows.units(),
-        rng,
-        alarms,
+    # The level is that at the target's mean inputs. Where slopes differ, their doubt is its own.
+    tilt, null = (
+        slopes @ full.coef[d + 1 :],
+        Regression.of(rows.with_features(np.hstack([X, slopes]))),
     )
-    offset, reach = full.coef[d], ndtri(0.975) * np.linalg.norm(full.pulls[:, d])
+    shares = null.curvatures * rows.is_target
+    drift = shares * (tilt - shares @ tilt / shares.sum())
+    p, _ = flip_test(
+        replace(null, residuals=null.residuals + drift).scores(own), rows.units(), rng, alarms
+    )
+    error = np.hypot(np.linalg.norm(full.pulls[:, d]), np.linalg.norm(drift) / shares.sum())
+    offset, reach = full.coef[d], ndtri(0.975) * error
     return Finding(p < alarms, offset, offset - reach, offset + reach, []), relation

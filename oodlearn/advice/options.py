@@ -24,6 +24,8 @@ from oodlearn.transfer import Adaptive, PartialPooling, SourceOnly, TargetOnly
 ALONE = "target alone"
 OPTIONS = ALONE, "source alone", "pooled", "partial pooling", "adaptive"
 CAUTION = 1.0  # An option must beat the safest by so many standard errors to be chosen.
+# Held-out rows lean against their training rows, which flatters the option that uses none.
+MORE_CAUTION = {"source alone": 3.0}
 BOOTSTRAPS = 400
 
 
@@ -108,4 +110,6 @@ class Comparison:
         errors = [
             variances(log_ratio(self.series(option), safest)).error.item() for option in among
         ]
-        return np.exp(CAUTION * np.minimum(errors, 10))
+        return np.exp(
+            [MORE_CAUTION.get(option.name, CAUTION) for option in among] * np.minimum(errors, 10)
+        )

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from oodlearn.arguments import listing
+from oodlearn.arguments import listing, one_of
 from oodlearn.plots.panels import MARKERS, choose, facets, panels, wrapped
 from oodlearn.results import Estimates
 from oodlearn.results.estimates import NAMES, Baseline, Reference
@@ -93,12 +93,15 @@ def forgetting(results: Estimates, confidence: float = 0.95, **only: str | Seque
     return _curves(table.assign(stage=table.task, task=""), {}, "", "stages met", "stage")
 
 
-def risk(results: Estimates, confidence: float = 0.95, **only: str | Sequence[str]) -> Figure:
+def risk(
+    results: Estimates, confidence: float = 0.95, x: str = "m", **only: str | Sequence[str]
+) -> Figure:
     """The mean risk as the score that people know, with the best possible dashed where known.
 
     Args:
         results: What `sweep` or `load` gave.
         confidence: That of the intervals.
+        x: "n" draws against the target rows, at the largest m, with a line for each learner.
         **only: `task=`, `learner=` or `loss=`: a name, or a list of names, to draw.
     """
     table = results.risk(confidence)
@@ -108,7 +111,12 @@ def risk(results: Estimates, confidence: float = 0.95, **only: str | Sequence[st
         for loss in record.facts.losses
     }
     lines = np.array([best[key] for key in zip(table.task, table.loss, strict=True)], float)
-    return _curves(_as_scores(table.assign(line=lines), results), only, "best possible")
+    table = _as_scores(table.assign(line=lines), results)
+    one_of("m", "n").check(x=x)
+    if x == "m":
+        return _curves(table, only, "best possible")
+    largest = table[table.m == table.groupby("task").m.transform("max")]
+    return _curves(largest, only, "best possible", "n", "learner")
 
 
 def _as_scores(table: pd.DataFrame, results: Estimates) -> pd.DataFrame:
@@ -153,8 +161,8 @@ def _curves(
                 ax.plot(own[x], own.estimate.clip(low, high), **looks[level])
             if not np.isnan(first.line):
                 ax.axhline(first.line, **_REFERENCE)
-            if x == "m":
-                _scale_x(ax, np.unique(rows.m))
+            if x in ("m", "n"):
+                _scale_x(ax, np.unique(rows[x]))
             elif rows[x].nunique() < 9:
                 ax.set_xticks(np.unique(rows[x]))
             ax.set(xlabel=_TITLES.get(x, x).replace("\n", " "), ylabel=first.quantity)

@@ -84,7 +84,7 @@ def _read_vectors(cells: pd.Series) -> Reading:
         kind = Vectors(len(cells.dropna().iloc[0]))
         key = kind.encode(cells) @ np.random.default_rng(0).random(kind.width)
     except (ValueError, TypeError):
-        flaw = "it holds lists or records that are no equally long vectors of numbers"
+        flaw = "it holds lists or records"
         return Reading(None, np.full(len(cells), np.nan), flaw)
     return Reading(kind, key, detailed=kind.width > 2)
 

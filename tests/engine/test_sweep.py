@@ -163,9 +163,10 @@ def test_the_default_grid_fits_the_table_and_the_bar_counts_the_fits(patients, c
     assert sorted(set(results.trials.m)) == [0, 10, 30, 60] and sorted(set(results.trials.n)) == [
         10,
         30,
+        48,
     ]
     printed = capsys.readouterr()
-    assert "0 of 96 fits" in printed.err and "96 of 96 fits" in printed.err and not printed.out
+    assert "0 of 144 fits" in printed.err and "144 of 144 fits" in printed.err and not printed.out
 
 
 @pytest.mark.parametrize(
@@ -176,6 +177,8 @@ def test_the_default_grid_fits_the_table_and_the_bar_counts_the_fits(patients, c
         ({"n": []}, "at least one size"),
         ({"trials": 0}, "trials"),
         ({"trials": 10**9}, "the limit is"),
+        ({"test_size": 10**12}, "this machine has"),
+        ({"m": "all"}, "needs a table"),
         ({"resamples": 1}, "resamples"),
         ({"n_jobs": 0}, "n_jobs"),
         ({"executor": "dask"}, "Dask Client"),

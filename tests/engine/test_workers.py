@@ -11,8 +11,10 @@ import numpy as np
 import psutil
 import pytest
 from distributed import Client
+from joblib import parallel_config
 
 import oodlearn as ood
+from oodlearn.engine.progress import Progress
 from oodlearn.learners import Ridge
 from tests.engine.test_sweep import unseeded_learners
 from tests.sweeping import risks, sweep, task_of
@@ -77,7 +79,7 @@ def test_a_run_that_is_killed_again_and_again_ends_with_the_same_results(tmp_pat
     partial, before = ood.load(store), fits_run(store)
     assert 0 < partial.missing < 1200 and "Unfinished" in str(partial)
     assert start(store, 1, 0, 600).wait() == start(tmp_path / "calm", 1, 0, 600).wait() == 0
-    assert fits_run(store) - before == partial.missing
+    assert fits_run(store) - before == partial.missing + 2  # And one replayed trial.
     assert ood.load(store).trials.equals(ood.load(tmp_path / "calm").trials)
 
 
@@ -171,3 +173,84 @@ def test_kernels_run_where_no_cache_can_be_written(monkeypatch):
 
     monkeypatch.setattr(caching.CacheImpl, "_locator_classes", [])
     assert kernel(double)(4) == 8
+
+
+def test_a_full_disk_under_the_cache_stops_no_kernel(monkeypatch):
+    from numba.core import caching
+
+    from oodlearn.kernels import kernel
+
+    def full(*arguments):
+        raise OSError(28, "No space left on device")
+
+    def triple(x):
+        return 3 * x
+
+    monkeypatch.setattr(caching.IndexDataCacheFile, "save", full)
+    assert kernel(triple)(4) == 12
+
+
+def test_an_imported_constant_is_part_of_a_kernels_key():
+    from oodlearn.kernels import kernel
+
+    spaces = [{"FACTOR": factor} for factor in (2, 3)]
+    for space in spaces:
+        exec("def scaled(x): return FACTOR * x", space)
+    first, second = (kernel(space["scaled"]).__qualname__ for space in spaces)
+    assert first != second
+
+
+SET_UP = """
+import os, pathlib, time
+import numpy as np
+import oodlearn as ood
+import mine
+
+class Mine:
+    def fit(self, X, y):
+        time.sleep(0.1)
+    def predict(self, X):
+        return X[:, 0] + {value}
+
+def found(**options):
+    zeros = lambda rng, size: (np.zeros(size), np.zeros(size))
+    task = ood.Task(zeros, zeros, "absolute")
+    return set(ood.sweep(task, Mine(), m=0, n=1, trials=12, test_size=1, **options).trials.risk)
+
+found(n_jobs=2)  # The workers start before the change.
+{change}
+assert found({options}) == {{7}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("value", "change", "options"),
+    [
+        ("mine.level()", "mine.LEVEL = 7", "n_jobs=2"),
+        ("len(os.listdir()) - 1", "os.chdir('inner')", "n_jobs=2"),
+        ("int(os.getenv('LEVEL', 0))", "os.environ['LEVEL'] = '7'", "n_jobs=2"),
+        ("getattr(time, 'level', 0)", "time.level = 7", ""),  # No pickle carries this.
+    ],
+)
+def test_every_trial_runs_what_the_script_set_up(tmp_path, value, change, options):
+    (tmp_path / "mine.py").write_text("LEVEL = 1\ndef level(): return LEVEL")
+    for name in "abcdefgh":
+        (tmp_path / "inner" / name).mkdir(parents=True)
+    script = SET_UP.format(value=value, change=change, options=options)
+    run = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
+    assert run.returncode == 0, run.stderr[-1500:]
+
+
+def test_joblibs_other_backends_change_nothing():
+    task = ood.tasks.shifted_regression()
+    with parallel_config("multiprocessing"):
+        assert (risks(task, Ridge(), n_jobs=2) == risks(task, Ridge())).all()
+
+
+def test_a_cluster_that_goes_away_leaves_the_finished_trials(monkeypatch):
+    local = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    with Client(n_workers=1, processes=False, set_as_default=False, **local) as own:
+        monkeypatch.setattr(Progress, "advance", lambda *_: own.close())
+        with pytest.raises(ood.SweepError, match="went away") as stop:
+            sweep(ood.tasks.shifted_regression(), Ridge(), trials=500, executor=own)
+    assert 0 < len(stop.value.results.trials) < 1000

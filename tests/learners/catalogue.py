@@ -7,6 +7,8 @@ from oodlearn import learners as own
 LEARNERS = [
     own.LinearRegression(),
     own.Ridge(),
+    own.RidgeCV(),
+    own.LogisticRegressionCV(),
     own.LinearDiscriminantAnalysis(),
     own.LogisticRegression(),
     own.LogisticRegression(solver="sgd"),

@@ -24,6 +24,7 @@ WEIGHTS_ARE_NOT_COPIES = {
     "Oversampled": "Copies change the neighbours and the classes' sizes.",
     "'sgd'": "Copies change the order of the steps.",
     "ConvNet": "Copies change the batches.",
+    "CV(": "A row is left out with all its weight, but without its copies.",
     "SVC": "The solver stops at a tolerance far wider than the check's.",
 }
 

@@ -41,3 +41,11 @@ def test_a_forest_is_the_same_on_any_number_of_threads():
         for jobs in (1, 2)
     )
     assert (one.predict_proba(-X) == two.predict_proba(-X)).all()
+
+
+def test_a_share_of_the_rows_is_one_of_their_total_weight():
+    from oodlearn.learners import RandomForestRegressor
+
+    X = np.arange(40.0)[:, None]
+    forest = RandomForestRegressor(1, max_samples=0.5).fit(X, X[:, 0], np.full(40, 3.0))
+    assert forest.hypothesis_.batches[0][0].weight[0] == 60

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import oodlearn as ood
+from oodlearn.sampling.seeds import trial_keys
 from oodlearn.tasks.tables.leaks import with_repeats
 from tests.sweeping import task_of
 from tests.tasks.test_files import content
@@ -94,7 +95,11 @@ def test_detailed_rows_share_a_group_exactly_if_they_are_equal(repeated):
     assert ((groups == groups[:, None]) == (origin == origin[:, None])).all()
 
 
-def test_the_wines_that_repeat_are_grouped(public_tables):
+def test_the_wines_that_repeat_are_not_both_trained_and_tested_on(public_tables):
     wine = ood.datasets.wine(public_tables)
     task = ood.Task.from_table(wine, "quality", "colour", "red", loss="squared")
-    assert task.data.units == len(wine[wine.colour == "red"].drop_duplicates())
+    drawn = task.draw_cell(4898, 800, trial_keys(0, 0), test_size=9999)
+    trained, tested = (
+        {row.tobytes() for row in X} for X in (drawn.nest.rows.X, drawn.holdouts[0].X)
+    )
+    assert len(trained) < 5000 and len(tested) > 500 and not trained & tested

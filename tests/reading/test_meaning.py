@@ -82,7 +82,7 @@ def test_codes_are_categories_when_asked(patients, tmp_path):
     for table in (coded, tmp_path / "t.csv"):
         assert content(task_of(table, categorical="Ward")) == content(task_of(patients))
     with pytest.raises(ValueError, match="takes features"):
-        task_of(coded, categorical=["ill"])
+        task_of(coded, categorical=["site"])
 
 
 @pytest.mark.parametrize(

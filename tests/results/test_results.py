@@ -85,7 +85,7 @@ def test_the_verdict_reads_all_m_at_once(wins, verdict, from_m):
     assert (row.verdict, row.from_m) == (verdict, pytest.approx(from_m, nan_ok=True))
 
 
-def test_on_a_table_failing_needs_the_mean_to_agree():
+def test_where_held_out_wins_are_counted_failing_needs_the_mean_to_agree():
     def verdict(lost):
         return (
             results_of([np.full(100, 0.5), np.resize([0.3, lost], 100)], units=80)
@@ -146,4 +146,4 @@ def test_a_harmful_source_is_worth_less_than_nothing():
     )
     worth = results.equivalent_rows().query("n == 30").set_index("m")
     assert -20 < worth.estimate[10] < worth.high[10] < 0
-    assert tuple(worth.loc[300, ["estimate", "low", "bound"]]) == (-20, -np.inf, "at most")
+    assert tuple(worth.loc[300, ["estimate", "low", "bound"]]) == (-20, -30, "at most")

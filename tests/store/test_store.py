@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import oodlearn as ood
-from oodlearn.learners import LogisticRegression, Ridge
+from oodlearn.learners import LinearDiscriminantAnalysis, LogisticRegression, Ridge
 from tests.sweeping import sweep, task_of
 
 TASK = ood.tasks.shifted_regression()
@@ -47,12 +47,12 @@ def test_a_store_gives_back_its_results_to_oodlearn_and_to_pandas(patients, tmp_
 def test_only_what_is_new_runs(tmp_path):
     growth = [
         ({}, 10),
-        ({}, 0),
-        ({"trials": 8}, 6),
-        ({"m": [20, 30]}, 8),
-        ({"n": [10, 15], "trials": 9}, 30),
-        ({"learners": {"first": Counted(), "second": Counted(2.0)}}, 54),
-        ({"tasks": {"task": TASK, "more": TASK}}, 108),
+        ({}, 0 + 2),  # What is new, and one stored trial of each task and learner.
+        ({"trials": 8}, 6 + 2),
+        ({"m": [20, 30]}, 8 + 2),
+        ({"n": [10, 15], "trials": 9}, 30 + 3),
+        ({"learners": {"first": Counted(), "second": Counted(2.0)}}, 54 + 6),
+        ({"tasks": {"task": TASK, "more": TASK}}, 108 + 12),
     ]
     options = {}
     for more, expected in growth:
@@ -66,7 +66,7 @@ def test_only_what_is_new_runs(tmp_path):
 def test_a_smaller_sweep_reads_its_part_and_the_store_keeps_the_rest(tmp_path):
     fits_run(store=tmp_path, m=[20, 30], trials=8)
     count, results = fits_run(store=tmp_path, m=30, trials=3)
-    assert count == 0 and results.trials.equals(fits_run(m=30, trials=3)[1].trials)
+    assert count == 2 and results.trials.equals(fits_run(m=30, trials=3)[1].trials)
     fits_run(store=tmp_path, learners={"other": Counted()}, m=7, n=4)
     whole = ood.load(tmp_path)
     assert (len(whole.trials), whole.missing, len(whole.efficiency()), len(whole.summary())) == (
@@ -114,7 +114,7 @@ def test_a_learner_that_never_ran_can_be_corrected_under_its_name(tmp_path):
 
 def test_a_full_disk_loses_nothing_that_was_stored(tmp_path, monkeypatch):
     def full(descriptor):
-        if len(FITS):
+        if len(FITS) > 2:
             raise OSError(errno.ENOSPC, "No space left on device")
 
     fits_run(store=tmp_path)
@@ -125,7 +125,7 @@ def test_a_full_disk_loses_nothing_that_was_stored(tmp_path, monkeypatch):
         patch.setattr(os, "fsync", full)
         fits_run(store=tmp_path, trials=8)
     count, results = fits_run(store=tmp_path, trials=8)
-    assert count == 6 and results.trials.equals(stop.value.results.trials)
+    assert count == 6 + 2 and results.trials.equals(stop.value.results.trials)
 
 
 @pytest.mark.parametrize("step", [(os, "fsync"), (Path, "replace")])
@@ -134,7 +134,7 @@ def test_an_interrupt_during_a_write_neither_loses_nor_doubles_trials(tmp_path, 
 
     def interrupted(*arguments):
         real(*arguments)
-        if next(calls) == 1:  # The first call writes the manifest.
+        if next(calls) == 2:  # The first calls write the manifest, and the part's details.
             raise KeyboardInterrupt
 
     monkeypatch.setattr("oodlearn.store.store.FIRST_WAIT", 0)
@@ -177,3 +177,68 @@ def test_a_store_of_format_1_opens_whole(tmp_path):
     assert results.settings.seed == 3 and results.records["table"].runs.resamples == 4
     assert results.records["blobs"].facts.losses[0].bayes_risk == pytest.approx(0.158655, abs=1e-6)
     assert "Chinstrap" in results.report(tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def stored_sweep(store, **options):
+    """The sweep behind the stored fixtures."""
+    table = ood.Task.from_table(
+        ood.datasets.penguins(), "sex", "species", "Chinstrap", loss=["zero_one", "auc"]
+    )
+    tasks, learners = (
+        {"table": table, "blobs": ood.tasks.gaussian_shift()},
+        {"lda": LinearDiscriminantAnalysis()},
+    )
+    return sweep(tasks, learners, n=[2, 10], seed=3, store=store, **options)
+
+
+def estimates(results):
+    tables = results.risk(), results.efficiency(), results.weak()
+    return pd.concat(tables)[["estimate", "low", "high"]].to_numpy()
+
+
+@pytest.mark.parametrize(("name", "resamples"), [("release_0.1", 4), ("format_2", "auto")])
+def test_each_format_gives_the_numbers_that_it_gave_and_resumes(tmp_path, name, resamples):
+    fixture = Path(__file__).parent / name
+    folder, gave = shutil.copytree(fixture, tmp_path / "store"), pd.read_csv(f"{fixture}.csv")
+    assert estimates(ood.load(folder)) == pytest.approx(
+        gave[["estimate", "low", "high"]].to_numpy()
+    )
+    for more in ({"trials": 10, "resamples": resamples}, {"trials": 12, "resamples": "auto"}):
+        assert estimates(stored_sweep(folder, **more)) == pytest.approx(
+            estimates(stored_sweep(None, **more))
+        )
+    whole = ood.load(folder)
+    assert len(pd.read_parquet(folder).query("resample == 0")) == len(whole.trials) == 144
+
+
+def test_a_setting_that_no_fingerprint_sees_is_caught_by_a_replayed_trial(tmp_path, monkeypatch):
+    class FromEnvironment(Ridge):
+        def fit(self, X, y):
+            return super().fit(X, y * float(os.getenv("GAIN")))
+
+    monkeypatch.setenv("GAIN", "1")
+    sweep(TASK, FromEnvironment(), store=tmp_path)
+    before = files(tmp_path)
+    monkeypatch.setenv("GAIN", "1.01")
+    with pytest.raises(ood.StoreError, match="no longer gives"):
+        sweep(TASK, FromEnvironment(), store=tmp_path, trials=9)
+    assert files(tmp_path) == before
+
+
+def test_a_filesystem_without_locks_is_named(tmp_path, monkeypatch):
+    def no_locks(*arguments, **options):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setattr("filelock.FileLock.acquire", no_locks)
+    with pytest.raises(ood.StoreError, match="filesystem that has locks"):
+        fits_run(store=tmp_path)
+
+
+def test_a_store_from_before_the_draws_were_final_keeps_its_numbers_and_is_not_mixed(tmp_path):
+    fixture = Path(__file__).parent / "format_1"
+    folder, gave = shutil.copytree(fixture, tmp_path / "store"), pd.read_csv(f"{fixture}.csv")
+    with pytest.raises(ood.StoreError, match="no longer gives"):
+        stored_sweep(folder, trials=9, resamples=4)
+    assert estimates(ood.load(folder)) == pytest.approx(
+        gave[["estimate", "low", "high"]].to_numpy()
+    )

@@ -19,6 +19,8 @@ from oodlearn.transfer import (
     FineTuned,
     ImportanceWeighted,
     LifelongForest,
+    PartialPooling,
+    SourceOnly,
     TargetOnly,
     TrAdaBoost,
     Weighted,
@@ -34,6 +36,8 @@ WRAPPERS = [
     FeatureAugmentation,
     ImportanceWeighted,
     FineTuned,
+    PartialPooling,
+    SourceOnly,
 ]
 BASES = [Ridge(), Standardized(Ridge()), Standardized(LogisticRegression()), linear_model.Ridge()]
 LEARNERS = [
@@ -221,3 +225,21 @@ def test_overall_efficiency_is_forward_times_backward():
     table = ood.sweep(stages, LogisticRegression(), trials=20, progress=False).sequence_efficiency()
     by = table.pivot(index="task", columns="direction", values="estimate")
     assert by.overall.to_numpy() == pytest.approx(by.forward * by.backward)
+
+
+@pytest.mark.parametrize(
+    "base",
+    [
+        LogisticRegression(),
+        own.MLPClassifier((16,), "tanh", learning_rate_init=0.02),
+        linear_model.SGDClassifier(),
+    ],
+)
+def test_fine_tuning_learns_a_class_that_the_source_lacks_and_does_not_pool(base):
+    rng, y = np.random.default_rng(0), np.arange(330) % 2
+    y[:30], domain = np.arange(30) % 3, np.where(np.arange(330) < 30, -1, 0)
+    X = 4 * np.eye(3)[np.where(domain < 0, y, 1 - y)] + 0.3 * rng.normal(
+        size=(330, 3)
+    )  # The source is flipped.
+    model = FineTuned(base, stiffness=0.01).fit(X, y, sample_domain=domain)
+    assert model.score(X[:30], y[:30]) > 0.9

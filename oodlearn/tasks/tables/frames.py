@@ -112,7 +112,8 @@ def _choices(roles: Roles, frame: pd.DataFrame, given: Choices) -> Choices:
     features, codes = roles.features and list(roles.features), as_list(roles.categorical)
     if roles.features is not None and not features:
         raise ValueError("features is empty. Name some columns, or leave it out to use them all.")
-    usable = features or [name for name in frame.columns if name not in _no_features(roles)]
+    others = _no_features(roles)
+    usable = features or find_columns([name for name in frame.columns if name not in others], frame)
     if stray := [name for name in codes + as_list(roles.text) if name not in usable]:
         raise ValueError(f"categorical= and text= take features, and {listing(stray)} is none.")
     if given.embed is not None and not (roles.text and given.encode):

@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+
+import oodlearn as ood
+from oodlearn.learners import DecisionTreeRegressor, LogisticRegression, Ridge
+from oodlearn.transfer import PartialPooling, TargetOnly, mixed_model
+from tests.sweeping import risks
+
+
+def test_at_fixed_spreads_it_is_the_normal_posterior(monkeypatch):
+    rng, domain = np.random.default_rng(0), np.repeat([0, 1, 2], [8, 2, 20])
+    X, y, w = rng.normal(size=(30, 3)) + domain[:, None], rng.normal(size=30), rng.random(30) + 0.5
+    for name, value in {"_INTERCEPTS": 0.7, "_SLOPES": 0.6, "_SHARED": 3.0}.items():
+        monkeypatch.setattr(mixed_model, name, np.array([value]))
+    centred = (
+        X - np.array([np.average(X[domain == j], 0, w[domain == j]) for j in range(3)])[domain]
+    )
+    prior = 1e7 + X @ X.T + (domain == domain[:, None]) * (0.7 + 0.2 * centred @ centred.T)
+    gain = prior @ np.linalg.inv(prior + np.diag(1 / w))
+    found, design = (
+        mixed_model.fit_mixed_model(X, y[:, None], w, domain, True),
+        np.c_[X, np.ones(30)],
+    )
+    assert (design * found.coef[domain, :, 0]).sum(axis=1) == pytest.approx(gain @ y, abs=1e-5)
+    root = design[:8] @ found.root
+    assert root @ root.T == pytest.approx((gain / w)[:8, :8], abs=1e-5)
+
+
+def schools(spread, classes, seed=0):
+    rng = np.random.default_rng(seed)
+
+    def school(rows):
+        X, slopes = rng.normal(size=(rows, 4)), np.eye(4, 3) * 2 + spread * rng.normal(size=(4, 3))
+        raw = X @ slopes + spread * rng.normal(size=3) + rng.gumbel(size=(rows, 3))
+        return X, raw[:, :classes].argmax(axis=1) if classes else raw[:, 0]
+
+    return ood.Task.from_arrays(
+        school(1000), [school(40) for _ in range(15)], "brier" if classes else None
+    )
+
+
+@pytest.mark.parametrize("classes", [0, 2, 3])
+@pytest.mark.parametrize("spread", [0, 0.6, 3])
+def test_it_is_near_the_better_of_pooling_and_not(spread, classes):
+    base, tasks = (
+        LogisticRegression() if classes else Ridge(),
+        {s: schools(spread, classes, s) for s in range(4)},
+    )
+    partial, pooled, alone = (
+        risks(tasks, each, m=600, n=25).reshape(4, 2, 5)[:, 1].mean()
+        for each in (PartialPooling(base), base, TargetOnly(base))
+    )
+    assert partial < (1.0 if spread == 0.6 else 1.12) * min(pooled, alone)
+
+
+def test_it_takes_only_linear_models():
+    with pytest.raises(ValueError, match="linear model"):
+        risks(ood.tasks.shifted_regression(), PartialPooling(DecisionTreeRegressor()))
