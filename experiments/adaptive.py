@@ -62,6 +62,7 @@ def mixed_model(X, y, domain, test_X, test_y, _):
     """statsmodels' model with an independent random intercept and slopes, by REML."""
     from statsmodels.regression.mixed_linear_model import MixedLM, MixedLMParams
 
+    warnings.simplefilter("ignore")  # It often stops short of converging.
     varies = X.std(axis=0) > 0
     Z, test_Z = ((each - X.mean(axis=0))[:, varies] / X.std(axis=0)[varies] for each in (X, test_X))
     axes = np.linalg.svd(Z, full_matrices=False)  # It refuses dependent columns.

@@ -1,18 +1,13 @@
-"""Do Adelie penguins help to tell the sex of Chinstraps, and of Gentoos?"""
+"""A new season of penguins, of which 30 have been sexed. Do the earlier seasons help?"""
 
 import oodlearn as ood
-from oodlearn.learners import LogisticRegression, Standardized
 
-tasks = ood.tasks.pairs(
-    ood.datasets.penguins(),
-    label="sex",
-    domain="species",
-    target=["Chinstrap", "Gentoo"],
-    source="Adelie",
-    features=["bill_length_mm", "bill_depth_mm", "flipper_length_mm", "body_mass_g"],
-)
-logistic = Standardized(LogisticRegression())
-results = ood.sweep(tasks, {"logistic": logistic}, m=[10, 40, 140], n=[4, 10, 20])
-print(results)
-ood.plots.efficiency(results).savefig("quickstart.png")
-print("The figure is in quickstart.png")
+penguins = ood.datasets.penguins().dropna()
+unsexed = penguins.query("year == 2009").sample(87, random_state=1)
+task = ood.Task.from_table(penguins.drop(unsexed.index), label="sex", domain="year", target=2009)
+
+advice = ood.advise(task)
+print(advice)
+right = advice.model.predict(unsexed) == unsexed.sex
+print(f"\nThe model is right about {right.sum()} of the other {len(right)} birds.")
+print(f"The report is in {advice.report('quickstart.html')}")

@@ -29,6 +29,8 @@ def program(page):
 
 @pytest.mark.parametrize("page", list(filter(program, PAGES)), ids=lambda page: page.name)
 def test_the_examples_run(page, tmp_path):
+    if "skorch" in program(page):
+        pytest.importorskip("skorch")
     command, environment = [sys.executable, "-c", program(page)], os.environ | {"PYTHONUTF8": "1"}
     run = subprocess.run(
         command, cwd=tmp_path, env=environment, capture_output=True, encoding="utf-8"
@@ -47,5 +49,5 @@ def test_the_quickstart_answers_and_draws(tmp_path):
     printed = subprocess.check_output(
         command, cwd=tmp_path, encoding="utf-8", stderr=subprocess.DEVNULL
     )
-    assert "Gentoo ← Adelie" in printed and "hurts" in printed
-    assert (tmp_path / "quickstart.png").read_bytes().startswith(b"\x89PNG")
+    assert "Borrow: data from elsewhere helps" in printed and "of the other 87" in printed
+    assert "<img" in (tmp_path / "quickstart.html").read_text("utf-8")
