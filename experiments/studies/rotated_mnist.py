@@ -41,15 +41,15 @@ def run(data):
         iterator_valid__batch_size=1000,
     )
     learners = {"pooled": network, "weighted": Weighted(network, 0.1)}
-    tasks = ood.tasks.grid(turned, angle=[0, 15, 45, 90])
-    results = ood.sweep(tasks, learners, m=[50, 200, 1000], n=100, trials=16, test_size=1000)
+    tasks = ood.tasks.grid(turned, angle=[0, 20, 30, 45, 90])
+    results = ood.sweep(tasks, learners, m=[30, 150, 600, 2000], n=100, trials=16, test_size=1000)
     yield ood.plots.efficiency(results)
     yield ood.plots.efficiency(results, x="angle")
-    for m in (50, 200, 1000):
+    for m in (150, 2000):
         yield results.table(m=m).rename_axis(f"efficiency at m = {m}").reset_index()
     against = results.efficiency(baseline={"learner": "pooled"}).query(
-        "learner == 'weighted' and m == 1000"
+        "learner == 'weighted' and m == 2000"
     )
     yield against[["angle", "estimate", "low", "high"]].rename(
-        columns={"estimate": "weighted over pooled at m = 1000"}
+        columns={"estimate": "weighted over pooled at m = 2000"}
     )

@@ -1,6 +1,11 @@
 """Sentiment across four domains: words against embeddings
 
-TEXT
+Two thousand clearly positive or negative sentences from each of four domains, with the ratings of
+Hutto and Gilbert (2014). Each domain is the target of the other three, under logistic regression.
+The first figure and tables are for words, and the second for MiniLM embeddings; the tables give
+efficiency at m = 3,000, and then its geometric mean. Embeddings give the higher AUC throughout.
+With 30 labels the source helps on every domain either way. With 500, pooling still helps words, but
+no longer clearly helps embeddings, which gain with the source at a tenth of the weight.
 """
 
 import subprocess

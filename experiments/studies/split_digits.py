@@ -1,6 +1,10 @@
 """A stream of split digits
 
-TEXT
+Five stages of 100 rows, each to tell an even digit from the next (Alpaydin and Kaynak). A plain
+network with one pair of outputs learns each stage and then forgets: its backward efficiency is
+clearly below 1 on three of the first four. The lifelong forest, which is told the stage at test
+time, keeps every stage, and shows no clear gain from the earlier ones. On "6 or 7" the network
+alone makes next to no error, so its forward efficiency is all but unknown.
 """
 
 import numpy as np

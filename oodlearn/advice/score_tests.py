@@ -62,7 +62,7 @@ class Regression:
         slopes, curvatures = derivatives(rows, rule.raw(rows.X))
         design = np.column_stack([rows.X, np.ones(len(rows))])
         inverse = np.linalg.inv(
-            (design.T * curvatures) @ design + rule.penalty * np.eye(len(design.T))
+            (design.T * curvatures) @ design + np.asarray(rule.penalty) * np.eye(len(design.T))
         )
         return cls(rule.coef[0], design, curvatures, -slopes[0], inverse, rows.units())
 

@@ -62,7 +62,7 @@ def _runs(units: int | None, trials: Any, resamples: Any) -> Runs:
 
 
 def _check_memory(task: Task, rows: int, settings: Settings) -> None:
-    rows += min(settings.test_size + settings.unlabelled, (task.data.sizes or [np.inf])[0])
+    rows += min([settings.test_size + settings.unlabelled, *(task.data.sizes or [])[:1]])
     needed, total = COPIES * rows * (task.data.row_bytes + 32), psutil.virtual_memory().total
     if needed > total:
         raise ValueError(

@@ -16,7 +16,7 @@ from oodlearn.fitting.learner import Learner
 from oodlearn.fitting.protocol import Capabilities, Trainable
 from oodlearn.fitting.routing import Routes, check_domain_arrives, find_routes, takes_weights
 from oodlearn.sampling.features import EVERY_FORM, take
-from oodlearn.sampling.rows import Rows
+from oodlearn.sampling.rows import Rows, same_classes
 from oodlearn.typing import Array
 
 
@@ -86,9 +86,7 @@ class Adapter(Trainable):
             return self.estimator.resume(begun, rows, seed, epochs)
         fitted = copy.deepcopy(hypothesis) or Fitted(self.fresh(seed), _as_classes(rows.classes))
         assert isinstance(fitted, Fitted)
-        if fitted.classes is not None and not np.array_equal(
-            fitted.classes, _as_classes(rows.classes)
-        ):  # type: ignore[arg-type]
+        if not same_classes(fitted.classes, _as_classes(rows.classes)):
             raise ValueError("Only a network can go on to other classes. Use one, or Adaptive.")
         options = {} if rows.weight is None else {"sample_weight": rows.weight}
         if hypothesis is None and fitted.classes is not None:

@@ -35,7 +35,7 @@ class SkadaAdapter(Adapter):
     @cached_property
     def capabilities(self) -> Capabilities:
         kind = next(filter(None, map(kind_of, reversed(parts(self.estimator)))), None)
-        own = Adapter.capabilities.func(self)
+        own = super().capabilities
         probabilities = own.probabilities and kind != "regressor"
         return replace(
             own, kind=kind, probabilities=probabilities, needs_domain=True, uses_unlabelled=True

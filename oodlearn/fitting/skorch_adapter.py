@@ -12,7 +12,7 @@ from oodlearn.fitting.conditions import fixed_conditions, seed_globals
 from oodlearn.fitting.hypotheses import Averaging, Hypothesis
 from oodlearn.fitting.protocol import Capabilities, Trainable
 from oodlearn.sampling.features import take
-from oodlearn.sampling.rows import Rows
+from oodlearn.sampling.rows import Rows, same_classes
 from oodlearn.typing import Array
 
 
@@ -63,7 +63,7 @@ class SkorchAdapter(Trainable):
                 np.random.default_rng(seed).permutation(len(rows))
             )
             lone_output = isinstance(net, skorch.NeuralNetBinaryClassifier)
-            new_classes = begun is not None and not np.array_equal(begun.classes, rows.classes)  # type: ignore[arg-type]
+            new_classes = begun is not None and not same_classes(begun.classes, rows.classes)
             _fit_layers(net, rows, 1 if lone_output else max(rows.n_classes, 1), new_classes)
             network = Network(net, rows.classes)
             y = (

@@ -50,7 +50,9 @@ class ScorerLoss(Loss):
         super().__init__(scorer, name or (found[1] if found else None))
         classes, y = np.unique(labels[:: len(labels) // 2000 + 1], return_inverse=True)
         # A scorer may take its positive class to be 1, so positions are tried after the labels.
-        attempts = [(np.array([1.5, 2.25, 4.0]), None, False)] * (labels.dtype.kind != "U")
+        attempts: list[Any] = [(np.array([1.5, 2.25, 4.0]), None, False)] * (
+            labels.dtype.kind != "U"
+        )
         attempts += [(y, classes, False), (y, classes, True)]
         for y, own, self.by_position in attempts:
             try:

@@ -98,7 +98,7 @@ class Encoder:
 
     def _frame(self, rows: TableLike | ArrayLike, encoding: str | None) -> pd.DataFrame:
         if isinstance(rows, str | os.PathLike | pd.DataFrame) or hasattr(rows, "to_pandas"):
-            return self.read(rows, encoding)  # type: ignore[arg-type]
+            return self.read(rows, encoding)
         array = rows if isinstance(rows, np.ndarray) else np.array(rows, dtype=object)
         if array.ndim != 2 or array.shape[1] != len(self.kinds):
             raise ValueError(

@@ -44,7 +44,7 @@ def sentence(row: Any, scale: Scale) -> str:
 def cautions(record: Record, rows: Any) -> list[str]:
     """What a reader of one task's `rows` of `Results.summary` must not miss."""
     found = []
-    constant = {loss.name: loss.constant_risk for loss in record.facts.losses}
+    constant = {loss.name: loss.constant_risk or 0.0 for loss in record.facts.losses}
     for (learner, loss), poor in rows[~rows.beats_constant].groupby(
         ["learner", "loss"], sort=False
     ):

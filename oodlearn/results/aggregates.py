@@ -35,12 +35,15 @@ def _geometric_mean(
         logarithms.append(np.where(above == below, 0, np.log(above / below))[at])
         changes.append(_cells(intervals.log_ratio(alone, own), at, trials) * (1 / len(tasks)))
     each = [variances(change) for change in changes]
-    error, freedom = sum(own.error for own in each), np.min([own.freedom for own in each], axis=0)
+    error, freedom = (
+        np.sum([own.error for own in each], axis=0),
+        np.min([own.freedom for own in each], axis=0),
+    )
     if len({(c.values.shape, c.influence is None) for c in changes}) == 1:
         # Summed trial by trial and bucket by bucket, tasks keep what they share: draws and a
         # target. They resample a shared source apart, so its errors are taken to add in full.
         together = variances(reduce(lambda a, b: a - b * -1.0, changes))
-        source = sum(np.sqrt(own.source) for own in each) ** 2
+        source = np.sqrt([own.source for own in each]).sum(axis=0) ** 2
         error = np.minimum(together._replace(source=source).error, error)
     estimate = np.exp(np.mean(logarithms, axis=0))
     reach = np.where(m == 0, 0, intervals.log_reach(error, freedom, changes[0], confidence))

@@ -165,3 +165,7 @@ class Rows:
     def as_numbers(self) -> "Rows":
         """Numeric classes read as the values of a regression."""
         return replace(self, y=self.labels.astype(float), classes=None)
+
+
+def same_classes(a: Array | None, b: Array | None) -> bool:
+    return a is b if a is None or b is None else np.array_equal(a, b)

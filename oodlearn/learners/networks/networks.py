@@ -21,7 +21,7 @@ from oodlearn.fitting.rules import Scoring, indicators
 from oodlearn.learners.networks import backpropagation
 from oodlearn.learners.networks.backpropagation import LOGISTIC, RELU, Schedule, Shape, adam, layers
 from oodlearn.sampling.features import as_matrix
-from oodlearn.sampling.rows import Rows
+from oodlearn.sampling.rows import Rows, same_classes
 from oodlearn.typing import Array, Seed
 
 ACTIVATIONS = ("identity", "logistic", "tanh", "relu")  # In the kernel's numbering.
@@ -96,7 +96,7 @@ class NetworkLearner(Learner):
     ) -> Network:
         network = hypothesis or self._untrained(rows, self._seed(seed))
         assert isinstance(network, Network)
-        if hypothesis and not np.array_equal(network.classes, rows.classes):  # type: ignore[arg-type]
+        if hypothesis and not same_classes(network.classes, rows.classes):
             network = _with_new_outputs(network, self._untrained(rows, self._seed(seed)))
         epochs = epochs or self.max_iter
         batch = 200 if self.batch_size == "auto" else int(self.batch_size)

@@ -43,4 +43,5 @@ class Wrapper(MetaEstimatorMixin, Learner):
             "leaves_out": False,
             "rotation_invariant": False,
         }
-        return replace(capabilities_of(self.learner), **lost | {"missing_classes": True} | own)
+        own.setdefault("missing_classes", True)
+        return replace(capabilities_of(self.learner), **lost | own)

@@ -91,7 +91,7 @@ def _find_domains(
     present = domains.dropna().unique().tolist()
     if not present:
         raise ValueError(f"No row has both a label and a value in {domains.name!r}.")
-    targets = list(dict.fromkeys(find(each, present, "domain") for each in target or [None]))
+    targets = list(dict.fromkeys(find(each, present, "domain") for each in target or [""]))
     if source is None:
         sources = sorted((each for each in present if each not in targets), key=spelling)
     else:

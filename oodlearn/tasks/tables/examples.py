@@ -1,6 +1,6 @@
 """A table's rows, with all that is known of each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from oodlearn.sampling.features import take
@@ -19,9 +19,6 @@ class Examples:
     unlabelled: Any = None  # The features of target rows that have no label.
 
     def take(self, index: Array) -> "Examples":
-        def own(values: Array | None) -> Array | None:
-            return None if values is None else values[index]
-
-        labelled = take(self.X, index), self.labels[index], self.domain[index]
-        facts = own(self.groups), self.only_copies, own(self.time), own(self.subgroup)
-        return Examples(*labelled, *facts, self.unlabelled)
+        by_row = ("X", "labels", "domain", "groups", "time", "subgroup")
+        known = {name: values for name in by_row if (values := getattr(self, name)) is not None}
+        return replace(self, **{name: take(values, index) for name, values in known.items()})

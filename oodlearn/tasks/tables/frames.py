@@ -109,7 +109,7 @@ def table_from_frame(
 
 
 def _choices(roles: Roles, frame: pd.DataFrame, given: Choices) -> Choices:
-    features, codes = roles.features and list(roles.features), as_list(roles.categorical)
+    features, codes = as_list(roles.features), as_list(roles.categorical)
     if roles.features is not None and not features:
         raise ValueError("features is empty. Name some columns, or leave it out to use them all.")
     others = _no_features(roles)
@@ -151,7 +151,7 @@ def _headline(data: Table, sides: list[Label], roles: Roles) -> list[str]:
         notes.append(
             f"The target's classes: {', '.join(shown[:12])}{' and more' * (len(shown) > 12)}."
         )
-    if roles.time is not None:
+    if roles.time is not None and data.layout.testable is not None:
         late = np.count_nonzero(data.layout.testable)
         notes.append(f"By {roles.time!r}, the latest {late:,} target rows are the test rows.")
     return notes

@@ -152,7 +152,7 @@ class Layout:
     def _most_trained(self, sets_aside: bool) -> int:
         """The most target rows that still leave enough to test on; negative if none do."""
         rows, fewest = self.target.rows.stop, self.fewest_test_rows
-        if self.trainable is not None:
+        if self.trainable is not None and self.testable is not None:
             return rows if np.count_nonzero(self.testable) >= fewest else -1
         if self.original is None:
             return rows - (fewest if sets_aside else _largest_test_set(self.target.sizes, fewest))
