@@ -1,8 +1,9 @@
 """Bounds beside what is measured
 
-First, ERM over 41 thresholds on two Gaussians: the largest difference between training and true error, at
-its 95th percentile over 200 trials, beside two bounds at δ = 0.05. Second, unions of intervals on
-labels that three intervals explain: structural risk minimisation picks the least bound.
+First, ERM over 41 thresholds on two Gaussians: the largest difference between training and true
+error, at its 95th percentile over 200 trials, beside two bounds at δ = 0.05. Second, unions of
+intervals on labels that three intervals explain: structural risk minimisation picks the least
+bound.
 """
 
 import numpy as np

@@ -149,7 +149,9 @@ def _compare(rows: Rows, rng: np.random.Generator, alarms: float) -> tuple[Findi
     spread = X[rows.is_target] / np.sqrt(own.sum())
     size = float(np.linalg.norm(spread @ full.coef[d + 1 :]))
     errors, spread = (np.linalg.qr(each, mode="r") for each in (full.pulls[:, d + 1 : -1], spread))
-    noise = np.linalg.norm(rng.normal(size=(500, len(errors))) @ errors @ spread.T, axis=1)
+    noise = np.linalg.norm(
+        rng.normal(size=(500, len(errors))) @ errors @ np.transpose(spread), axis=1
+    )
     estimate, reach = np.sqrt(max(size**2 - (noise**2).mean(), 0)), np.quantile(noise, 0.95)
     relation = Finding(p < alarms, estimate, max(size - reach, 0), size + reach, columns)
 

@@ -25,7 +25,7 @@ def by_newton_step(rule: Hypothesis, rows: Rows, wanted: Array) -> Array | None:
     X, total = rows.X, curvatures.sum()
     X, penalty = X - curvatures @ X / total, rule.penalty
     if X.shape[1] > len(X):  # Only inner products matter.
-        X, penalty = np.linalg.qr((X / np.sqrt(np.asarray(penalty))).T, mode="r").T, 1.0
+        X, penalty = np.transpose(np.linalg.qr((X / np.sqrt(np.asarray(penalty))).T, "r")), 1.0
     hessian = (X.T * curvatures) @ X
     hessian.flat[:: len(hessian) + 1] += penalty + 1e-13 * hessian.diagonal()
     root, _ = lapack.dtrtri(lapack.dpotrf(hessian)[0])
