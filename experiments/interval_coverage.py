@@ -58,6 +58,9 @@ DEVELOPMENT = {
     "dev most of the target": _OTHER._replace(n=88),
     "dev classes": _OTHER._replace(rows=(70, 250), labels="classes"),
     "dev neighbours": _OTHER._replace(neighbours=2),
+    "dev one neighbour": _OTHER._replace(
+        rows=(200, 200), m=120, neighbours=1, slopes=(1.4, 0.3, 1.2)
+    ),
     "dev lognormal": _OTHER._replace(rows=(130, 250), labels="lognormal"),
 }
 

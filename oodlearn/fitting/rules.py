@@ -1,7 +1,7 @@
 """Hypotheses that give numbers or logits, and the linear ones among them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -60,6 +60,7 @@ class LinearRule(Scoring):
         steps: How many the solver took.
         penalty: Where known, the λ of each feature in the ½ Σ λβ² that was added to the summed
             cross-entropy, or to half the summed squared error.
+        held_out: Where the fit found them on its way, the rows' outputs as in `leave_out`.
     """
 
     coef: Array
@@ -67,6 +68,7 @@ class LinearRule(Scoring):
     classifies: bool
     steps: int = 1
     penalty: Array | float | None = None
+    held_out: Array | None = field(default=None, repr=False)
 
     def raw(self, X: Array) -> Array:
         raw = self.coef.reshape(-1, X.shape[1]) @ X.T

@@ -23,7 +23,7 @@ NEGLIGIBLE = 1e-3  # A fit with less than this share is dropped.
 # The prior odds of each candidate. Slight weights have none: a few rows cannot tell them from no
 # weight, yet they do harm.
 USELESS, MODEST, ALIKE, SHIFTED, PARTIAL = 1.0, 1.0, 4.0, 3.0, 8.0
-FEW_SOURCES = 5  # More are judged by one mixed model, and not by a fit each.
+FEW_SOURCES = 5  # For a learner that is not linear, more are judged by a linear mixed model.
 MODEST_SIZE, MODEST_AT_MOST = 4, 0.3  # The source counts as that many targets, at that weight.
 
 
@@ -107,19 +107,16 @@ class Adaptive(Transfer):
     def _judge(self, rows: Rows, seed: int, fits: list[_Fit], pooling: Trainer) -> Array:
         """The log of the odds that each source serves the target better than none does."""
         target, sources = rows.is_target, rows.sources()
-        if len(sources) > FEW_SOURCES and rows.form == "matrix" and not rows.target_classes:
-            mixed = fits[-1].hypothesis
-            if not isinstance(mixed, PooledRule):
-                linear = LogisticRegression() if rows.n_classes else Ridge()
-                mixed = Trainer(PartialPooling(Standardized(linear))).train(rows, seed)
-            if isinstance(mixed, PooledRule) and mixed.sources:
-                y = rows.y[target]
-                outputs = (
-                    own_outputs(raw, y, mixed.classifies)
-                    for raw in mixed.sources.raw(rows.X[target])
-                )
-                odds = TEMPER * np.array([likelihood(each, rows, target) for each in outputs])
-                return odds - max(fits[0].evidence, np.median(odds))
+        mixed = fits[-1].hypothesis
+        if len(fits) == 1 and len(sources) > FEW_SOURCES and rows.form == "matrix":
+            linear = LogisticRegression() if rows.n_classes else Ridge()
+            mixed = Trainer(PartialPooling(Standardized(linear))).train(rows, seed)
+        if isinstance(mixed, PooledRule) and mixed.sources and rows.form == "matrix":
+            # Each source's own rule is at hand.
+            y, raws = rows.y[target], mixed.sources.raw(rows.X[target])
+            outputs = (own_outputs(raw, y, mixed.classifies) for raw in raws)
+            odds = TEMPER * np.array([likelihood(each, rows, target) for each in outputs])
+            return odds - max(fits[0].evidence, np.median(odds))
         parts = (rows.where(target | (rows.domain == source)) for source in sources)
         return (
             np.array([_fit(pooling, own, seed, 1.0, 1.0).evidence for own in parts])

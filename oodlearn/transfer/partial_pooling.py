@@ -8,6 +8,7 @@ from sklearn.utils.extmath import randomized_svd
 from oodlearn.fitting import Capabilities, Hypothesis, LinearRule, Rows, capabilities_of
 from oodlearn.fitting.preparing import default_name
 from oodlearn.fitting.scaling import Scaler
+from oodlearn.learners import LogisticRegression, Ridge
 from oodlearn.learners.linear.leave_out import derivatives, moves, own_outputs
 from oodlearn.sampling.features import MATRIX
 from oodlearn.transfer.base import Transfer
@@ -21,10 +22,9 @@ NEWTON_STEPS, LEAST_CURVATURE = 3, 0.02  # For classes. The floor damps a step f
 
 @dataclass
 class PooledRule(LinearRule):
-    """The target's rule, with the sources' own, and what leaving a target row out would give."""
+    """The target's rule, with the sources' own. `held_out` is for the target's rows alone."""
 
     sources: LinearRule | None = field(default=None, repr=False)  # Stacked.
-    held_out: Array | None = field(default=None, repr=False)
 
 
 class PartialPooling(Transfer):
@@ -35,8 +35,8 @@ class PartialPooling(Transfer):
     With more than 48, the domains differ along the 48 principal axes only.
 
     Args:
-        learner: A linear model. It gives the starting point, the slopes beyond those axes, and the
-            whole fit if the rows are of one domain.
+        learner: A linear model. It gives the slopes beyond those axes, and the whole fit if
+            the rows are of one domain.
     """
 
     def __init__(self, learner: Estimator) -> None:
@@ -57,12 +57,18 @@ class PartialPooling(Transfer):
 
     def train(self, rows: Rows, seed: int, start: Hypothesis | None = None) -> Hypothesis:
         assert rows.domain is not None
-        pooled, target = self._inner.train(rows, seed), rows.is_target
         names, domain = np.unique(np.maximum(rows.domain, -1), return_inverse=True)
         if len(names) < 2:
-            return pooled
-        scaler = Scaler.of(rows)
-        rule, Z = as_rule(pooled, scaler, rows.n_classes), scaler(rows.X)
+            return self._inner.train(rows, seed)
+        scaler, target = Scaler.of(rows), rows.is_target
+        Z = scaler(rows.X)
+        if Z.shape[1] > MOST_AXES:
+            rule = as_rule(self._inner.train(rows, seed), scaler, rows.n_classes)
+        else:  # It is only where Newton's method starts.
+            plain = LogisticRegression() if rows.n_classes else Ridge()
+            rule = as_rule(
+                scaler.absorbed(plain.train(rows.with_features(Z), seed)), scaler, rows.n_classes
+            )
         axes, slopes = _principal_axes(Z), rule.coef / scaler.unit
         beyond = slopes - slopes @ axes.T @ axes
         design, offset = np.column_stack([Z @ axes.T, np.ones(len(Z))]), beyond @ Z.T

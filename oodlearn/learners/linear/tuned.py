@@ -34,7 +34,8 @@ class _Tuned(LinearLearner):
         return in_row_space(rows, self._tune) if wide else self._tune(rows)
 
     def leave_out(self, hypothesis: Hypothesis, rows: Rows) -> Array | None:
-        return by_newton_step(hypothesis, rows, rows.is_target)
+        known = hypothesis.held_out if isinstance(hypothesis, LinearRule) else None
+        return None if known is None else known[rows.is_target]
 
     def _penalties(self) -> Array:
         """Those to choose among, in rising order."""
@@ -56,7 +57,7 @@ class _Tuned(LinearLearner):
             outputs = by_newton_step(rule, rows, every_row)
             if outputs is None:
                 outputs = by_folds(lambda part: trainer.train(part, 0, rule), rows, every_row)
-            return likelihood(outputs, rows, every_row), rule
+            return likelihood(outputs, rows, every_row), replace(rule, held_out=outputs)
 
         best = first = int(np.abs(np.log(penalties)).argmin())
         for direction in (1, -1):
@@ -122,7 +123,8 @@ class RidgeCV(_Tuned):
         errors = (misses * misses) @ w
         best = np.flatnonzero(errors <= errors.min() * (1 + 1e-9))[-1]  # Of equals, the simplest.
         coef = axes @ coefs[best]
-        return LinearRule(coef[None], np.array([level - coef @ centre]), False, 1, alphas[best])
+        intercept = np.array([level - coef @ centre])
+        return LinearRule(coef[None], intercept, False, 1, alphas[best], rows.y + misses[best])
 
 
 class LogisticRegressionCV(_Tuned):
