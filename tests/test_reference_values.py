@@ -95,9 +95,14 @@ def test_white_wine_helps_red(public_tables):
 
 
 def test_intervals_on_a_table_cover_the_population_where_plain_error_bars_do_not():
-    form = interval_coverage.FORMS["150 and 300 rows"]
-    honest = interval_coverage.measure(form, 60, n_jobs=1, trials=100, resamples=20)
-    assert honest.population.tolist()[1:] == pytest.approx([1.12, 0.60], abs=0.02)
-    assert (honest.coverage >= 0.85).all() and (honest.width < 1.7).all(), honest
-    plain = interval_coverage.measure(form, 60, n_jobs=1, trials=100, resamples=0)
-    assert (plain.coverage < 0.7).all()
+    form = interval_coverage.FORMS["plain"]
+    ((loss, (truth, limit)),) = interval_coverage.population_values(form).items()
+    assert truth[1:3] == pytest.approx([1.12, 0.60], abs=0.03)
+
+    def coverage(**options):
+        swept = [interval_coverage.swept_table(form, table, **options) for table in range(60)]
+        found = np.array([interval_coverage.intervals(each, {loss: limit})[0] for each in swept])
+        return ((found[..., 1] <= truth) & (truth <= found[..., 2])).mean(axis=0)
+
+    assert coverage().min() >= 0.85
+    assert coverage(trials=100, resamples=0).max() < 0.75

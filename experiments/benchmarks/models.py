@@ -18,16 +18,16 @@ OPTIONS = {
     "MLPClassifier": {"hidden_layer_sizes": (32,), "activation": "logistic"},
     "MLPRegressor": {"hidden_layer_sizes": (32,), "activation": "logistic"},
 }
-FLOORS = {
-    "Ridge": 40,
-    "LinearDiscriminantAnalysis": 40,
-    "LogisticRegression": 15,
-    "RandomForestClassifier": 10,
-    "KNeighborsClassifier": 8,
-    "DecisionTreeClassifier": 8,
-    "MLPClassifier": 5,
-    "SVC": 4,
-}
+MAIN = [
+    "Ridge",
+    "LinearDiscriminantAnalysis",
+    "LogisticRegression",
+    "RandomForestClassifier",
+    "KNeighborsClassifier",
+    "DecisionTreeClassifier",
+    "MLPClassifier",
+    "SVC",
+]
 OTHERS = [
     "LinearRegression",
     "KNeighborsRegressor",
@@ -83,7 +83,7 @@ def pair(name):
 
 def plain_pairs():
     logistic = linear_model.LogisticRegression
-    return {name: pair(name) for name in [*FLOORS, *OTHERS]} | {
+    return {name: pair(name) for name in [*MAIN, *OTHERS]} | {
         "LogisticRegression, SGD": (
             LogisticRegression(solver="sgd"),
             linear_model.SGDClassifier("log_loss", average=True, max_iter=100, tol=None),

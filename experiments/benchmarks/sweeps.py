@@ -1,12 +1,12 @@
 """Whole sweeps beside a hand-written joblib and scikit-learn loop.
 
-python experiments/benchmarks/sweeps.py [WORKERS] [NAME ...]
+python experiments/benchmarks/sweeps.py [table | others | wide | wide10] [NAME ...]
 """
 
 import sys
 from functools import partial
 
-from models import FLOORS, pair
+from models import MAIN, pair
 from scipy.stats import gmean
 from sklearn.base import is_classifier
 from sklearn.ensemble import HistGradientBoostingClassifier
@@ -15,43 +15,38 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
-from timing import gap_in_errors, halves, header, peer, row, side_by_side, swept
+from timing import embeddings, gap_in_errors, halves, header, peer, row, side_by_side, swept
 
 import oodlearn as ood
 
-FOREIGN = {
-    "scikit-learn's Ridge": Ridge(),
-    "scikit-learn's GaussianNB": GaussianNB(),
-    "scikit-learn's tree": DecisionTreeClassifier(),
-    "scikit-learn's scaler and logistic": make_pipeline(StandardScaler(), LogisticRegression()),
-    "scikit-learn's boosting": HistGradientBoostingClassifier(max_iter=10),
+OTHERS = {
+    "Ridge": Ridge(),
+    "GaussianNB": GaussianNB(),
+    "tree": DecisionTreeClassifier(),
+    "scaler and logistic": make_pipeline(StandardScaler(), LogisticRegression()),
+    "boosting": HistGradientBoostingClassifier(max_iter=10),
 }
+WIDE = ["Ridge", "LinearDiscriminantAnalysis", "LogisticRegression", "KNeighborsClassifier", "SVC"]
+DATA = {"table": halves, "others": halves, "wide": embeddings, "wide10": partial(embeddings, 10)}
+ROUNDS = 3
 
 
-def compare(name, ours, theirs, floor, workers):
-    target, source = halves()
+def compare(name, ours, theirs, target, source):
     task = ood.Task.from_arrays(target, source, "zero_one" if is_classifier(theirs) else "squared")
-    (own_time, own), (peer_time, other) = side_by_side(
-        partial(swept, task, ours, n_jobs=workers),
-        partial(peer, theirs, target, source, n_jobs=workers),
-        rounds=15 if ours is theirs else 5,  # Five per cent is less than a few runs can show.
-        step=workers,
-    )
+    runs = partial(swept, task, ours), partial(peer, theirs, target, source)
+    (own_time, own), (peer_time, other) = side_by_side(*runs, rounds=ROUNDS)
     ratio, risks = peer_time / own_time, f"{own.mean():.3f}, {other.mean():.3f}"
     times = f"{own_time * 1e3:.3g}", f"{peer_time * 1e3:.4g}"
-    row(name, *times, f"{ratio:.3g}", floor, f"{risks} ({gap_in_errors(own, other):+.1f})")
+    row(name, *times, f"{ratio:.3g}", f"{risks} ({gap_in_errors(own, other):+.1f})")
     return ratio
 
 
-def main(workers="1", *names):
-    header("Learner", "ms a trial", "Peer's", "Times faster", "Floor", "Mean risks (gap in SE)")
-    own = [name for name in names or FLOORS if name not in FOREIGN]
-    ratios = [compare(name, *pair(name), FLOORS.get(name), int(workers)) for name in own]
-    if len(ratios) > 1:
-        row("Geometric mean", "", "", f"{gmean(ratios):.3g}", 20, "")
-    for name, model in FOREIGN.items():
-        if name in names or not names:
-            compare(name, model, model, 0.95, int(workers))
+def main(suite="table", *names):
+    header("Learner", "ms a trial", "Peer's", "Times faster", "Mean risks (gap in SE)")
+    names, data = names or {"table": MAIN, "others": OTHERS}.get(suite, WIDE), DATA[suite]()
+    pairs = {name: (OTHERS[name],) * 2 if suite == "others" else pair(name) for name in names}
+    ratios = [compare(name, *own, *data) for name, own in pairs.items()]
+    row("Geometric mean", "", "", f"{gmean(ratios):.3g}", "")
 
 
 if __name__ == "__main__":

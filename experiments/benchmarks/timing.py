@@ -30,6 +30,19 @@ def halves(features=10, classes=2):
     return (X[:3000], y[:3000]), (X[3000:] + 0.3, y[3000:])
 
 
+def embeddings(classes=2, features=384):
+    """The same as correlated features of unit length, with a falling spectrum and a common mean."""
+    rng = np.random.default_rng(0)
+    latent, y = make_classification(
+        6000, 64, n_informative=20, n_redundant=0, n_classes=classes, flip_y=0.05, random_state=0
+    )
+    latent = latent / latent.std(axis=0) + 0.3 * (np.arange(6000) >= 3000)[:, None]
+    mixing = rng.normal(size=(64, features)) / np.sqrt(np.arange(1, 65))[:, None]
+    X = latent @ mixing + rng.normal(size=(6000, features)) + rng.normal(size=features)
+    X /= np.linalg.norm(X, axis=1, keepdims=True)
+    return (X[:3000], y[:3000]), (X[3000:], y[3000:])
+
+
 def timed(run, *arguments):
     start = time.perf_counter()
     result = run(*arguments)
@@ -62,7 +75,9 @@ def swept(task, learner, trials, n_jobs=1, **options):
     options = {"m": M, "n": N, "test_size": TEST_SIZE, "resamples": 0} | options
     with warnings.catch_warnings(action="ignore"):
         results = ood.sweep(task, learner, trials=trials, n_jobs=n_jobs, progress=False, **options)
-    return results.records["task"].risk[0, 0, ..., :trials].mean(axis=(0, 1))
+    return (
+        results.records["task"].risk[0, 0, ..., results.records["task"].runs.own].mean(axis=(0, 1))
+    )
 
 
 def _peer_trials(model, target, source, trials):

@@ -71,7 +71,7 @@ class LinearRule(Scoring):
     held_out: Array | None = field(default=None, repr=False)
 
     def raw(self, X: Array) -> Array:
-        raw = self.coef.reshape(-1, X.shape[1]) @ X.T
+        raw = np.ascontiguousarray(self.coef.reshape(-1, X.shape[1]) @ X.T)  # X may be sparse.
         raw += self.intercept.reshape(-1, 1)
         return raw.reshape(*self.intercept.shape, X.shape[0])
 

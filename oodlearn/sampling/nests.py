@@ -32,9 +32,13 @@ class Nest:
 
     def cell(self, m: int, n: int) -> Rows:
         """A copy of S(m, n), which a learner is free to overwrite."""
+        return self.rows.take(self.positions(m, n))
+
+    def positions(self, m: int, n: int) -> Array:
+        """Those of the rows of S(m, n) among `rows`."""
         index = np.arange(n + m)
         index[n:] += self.n[-1] - n
-        return self.rows.take(index)
+        return index
 
     def complete(self) -> Array:
         """For each n and m, whether the cell has every class; in regression, any row."""

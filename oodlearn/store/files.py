@@ -136,5 +136,5 @@ def _fill(record: Record, batch: pa.RecordBatch) -> None:
         getattr(record, column)[places] = batch[column].to_numpy(zero_copy_only=False)[wanted]
     if "influence" in batch.column_names and record.influence is not None:
         wanted &= batch["influence"].value_lengths().to_numpy() > 0
-        values = batch["influence"].filter(wanted).flatten().to_numpy()
+        values = batch["influence"].filter(pa.array(wanted)).flatten().to_numpy()
         record.influence[tuple(at[:, wanted])] = values.reshape(-1, record.influence.shape[-1])

@@ -248,7 +248,7 @@ def test_joblibs_other_backends_change_nothing():
 
 
 def test_a_cluster_that_goes_away_leaves_the_finished_trials(monkeypatch):
-    local = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    local = {"dashboard_address": "127.0.0.1:0", "silence_logs": 50}
     with Client(n_workers=1, processes=False, set_as_default=False, **local) as own:
         monkeypatch.setattr(Progress, "advance", lambda *_: own.close())
         with pytest.raises(ood.SweepError, match="went away") as stop:

@@ -97,7 +97,7 @@ def test_boosters_take_any_labels(patients, booster, labels):
 @pytest.mark.parametrize("booster", [XGBOOST, LIGHTGBM], ids=["xgboost", "lightgbm"])
 def test_boosters_take_weights_and_samples_that_lack_a_class(patients, booster):
     patients["ill"] = np.digitize(patients.age, [40, 50]) * 3 // 2
-    patients.loc[patients.age.idxmin(), "ill"] = 2
+    patients.loc[patients.age.idxmax(), "ill"] = 2
     task = task_of(patients, loss="brier")
     learner = Weighted(make_pipeline(StandardScaler(), booster), 0.25)
     sample = task.amalgamate(20, 10)

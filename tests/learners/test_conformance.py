@@ -55,6 +55,7 @@ def test_scikit_learns_checks_pass(learner):
     for name, reason in WEIGHTS_ARE_NOT_COPIES.items():
         if name in repr(learner):
             excused["check_sample_weight_equivalence_on_dense_data"] = reason
+    excused["check_sample_weight_equivalence_on_sparse_data"] = "Sparse rows are solved by steps."
     if isinstance(learner, own.DecisionTreeClassifier):
         excused["check_class_weight_classifiers"] = "It needs min_weight_fraction_leaf."
     outcomes = check_estimator(learner, expected_failed_checks=excused, on_fail=None)
@@ -137,3 +138,24 @@ def test_a_parameter_that_is_not_supported_is_an_error():
         own.SVC(probability=True)
     with pytest.raises(ValueError, match="solver must be 'newton' or 'sgd'"):
         sweep(ood.tasks.xor(), own.Standardized(own.LogisticRegression(solver="saga")))
+
+
+@pytest.mark.parametrize(
+    "learner",
+    [
+        own.Ridge(3.0),
+        ood.transfer.Weighted(own.Ridge()),
+        own.SVC(tol=1e-9),
+        own.SVC(kernel="poly", tol=1e-9),
+    ],
+    ids=repr,
+)
+@pytest.mark.parametrize("classes", [2, 3])
+def test_shared_work_on_wide_rows_equals_fresh_fits(learner, classes):
+    X = np.random.default_rng(0).normal(size=(400, 110)) + 3
+    y, loss = (
+        X[:, :classes].argmax(axis=1),
+        ["zero_one", "auc"] if is_classifier(learner) else "squared",
+    )
+    task = ood.Task.from_arrays((X[:100], y[:100]), (X[100:], y[100:]), loss)
+    check_learner(learner, task, m=[7, 110, 150, 300], n=[0, 1, 20], trials=2)

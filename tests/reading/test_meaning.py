@@ -81,7 +81,7 @@ def test_codes_are_categories_when_asked(patients, tmp_path):
     assert task_of(coded).data.X.shape[1] == 3
     for table in (coded, tmp_path / "t.csv"):
         assert content(task_of(table, categorical="Ward")) == content(task_of(patients))
-    with pytest.raises(ValueError, match="takes features"):
+    with pytest.raises(ValueError, match="take features"):
         task_of(coded, categorical=["site"])
 
 

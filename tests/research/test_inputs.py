@@ -105,7 +105,7 @@ def test_images_take_little_more_than_their_own_size():
     ids=repr,
 )
 def test_linear_learners_fit_sparse_rows_as_dense_ones(learner, monkeypatch):
-    X = sparse.random(60, 150, 0.1, "csr", rng=0)
+    X = sparse.random(60, 150, 0.1, "csr", random_state=0)
     y = (X @ np.random.default_rng(0).normal(size=150) > 0).astype(int)
     dense = learner.fit(X.toarray(), y).hypothesis_.raw(X.toarray())
     monkeypatch.setattr("oodlearn.sampling.features.MOST_DENSE", 0)

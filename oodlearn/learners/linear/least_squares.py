@@ -20,11 +20,13 @@ from oodlearn.learners.linear.linear_learner import (
 )
 from oodlearn.learners.linear.moments import Moments, worth_stacking
 from oodlearn.learners.linear.sparse import sparse_ridge
+from oodlearn.learners.linear.wide_ridge import wide_ridge
 from oodlearn.sampling.nests import Nest
 from oodlearn.sampling.rows import Rows
 from oodlearn.typing import Array
 
 DEPENDENT = 1e-12  # A column is dependent if the others explain all but this share of it.
+WIDE = 100  # Features, from which one scatter matrix for each cell costs too much.
 
 
 class _LeastSquares(LinearLearner):
@@ -41,7 +43,12 @@ class _LeastSquares(LinearLearner):
         return in_row_space(rows, self._solve) if is_wide(rows) else self._solve(rows)
 
     def train_nest(self, nest: Nest) -> Stacked | None:
-        return self._stack(nest, False)
+        rows = nest.rows
+        wide = (
+            rows.form == "matrix" and rows.X.shape[1] >= WIDE and nest.n[-1] <= 2 * rows.X.shape[1]
+        )
+        found = wide_ridge(nest, self.alpha) if wide and self.fit_intercept else None
+        return found or self._stack(nest, False)
 
     def train_scaled_nest(self, nest: Nest) -> Stacked | None:
         return self._stack(nest, True)

@@ -10,7 +10,6 @@ from oodlearn.kernels.design import (
     Design,
     apply,
     pull_back,
-    strip_starts,
     weighted_gram,
     weighted_squares,
 )
@@ -144,7 +143,6 @@ def _largest(values: Array) -> float:
     return largest
 
 
-@kernel
 def newton(
     design: Design,
     Y: Array,
@@ -156,14 +154,33 @@ def newton(
     offset: Array,
 ) -> int:
     """Damped Newton steps, solved by conjugate gradients unless the Hessian is small."""
-    columns = len(penalty)
-    scores = apply(W, design)
+    strips = -(-len(w) // design.first_strip.shape[1])
+    every = max(1, min(len(w) // (ROWS_A_COLUMN * len(penalty)), strips // 16))
+    direct = len(Y) == every == 1 and len(penalty) <= FEW_COLUMNS
+    # numba compiles no branch that an argument of None rules out.
+    return _newton(
+        design, Y, w, penalty, W, tol, most, offset, every, None if direct else np.empty(W.shape)
+    )
+
+
+@kernel
+def _newton(
+    design: Design,
+    Y: Array,
+    w: Array,
+    penalty: Array,
+    W: Array,
+    tol: float,
+    most: int,
+    offset: Array,
+    every: int,
+    diagonal: Array | None,
+) -> int:
+    columns, scores = len(penalty), apply(W, design)
     add_scaled(scores.reshape(-1), 1.0, offset.reshape(-1))
     P, R = _evaluate(scores, scores, 0.0, Y, w)
-    factors = _factors(design, P[:0], w, penalty, 1)  # None yet.
-    strips = len(strip_starts(design))
-    every = max(1, min(len(w) // (ROWS_A_COLUMN * columns), strips // 16))
-    diagonal, size, products = np.empty(W.shape), 1.0, 0
+    factors = _factors(design, P[:0], w, penalty, every)  # None yet.
+    size, products = 1.0, 0
     for steps in range(1, most + 1):
         gradient = _pull_back(R, design, penalty, W)
         # New factors cost about as much as this many products with the Hessian.
@@ -171,11 +188,12 @@ def newton(
         fresh |= columns <= FEW_COLUMNS and (len(Y) == 1 or steps == 1)
         if fresh:
             factors, products = _factors(design, P, w, penalty, every), 0
-        elif not factors:
-            _fill_diagonal(diagonal, design, P, w, penalty)
+        step, slack = gradient.copy(), 0.0
         if fresh and len(Y) == every == 1:
-            step, slack = _precondition(gradient, factors, diagonal), 0.0
-        else:
+            substitute(*factors[0], step)
+        elif diagonal is not None:
+            if not factors:
+                _fill_diagonal(diagonal, design, P, w, penalty)
             slack = min(0.2, max(size, 0.01))
             step, used = _conjugate_gradients(
                 gradient, design, P, w, penalty, (factors, diagonal), slack

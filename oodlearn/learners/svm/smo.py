@@ -11,10 +11,12 @@ import numpy as np
 from oodlearn.kernels import kernel
 from oodlearn.kernels.bits import as_bits
 from oodlearn.kernels.exponential import exponentiate
+from oodlearn.kernels.linalg import add_scaled
 from oodlearn.typing import Array
 
 LINEAR, GAUSSIAN, POLYNOMIAL = range(3)
 MOST_ACTIVE = 2048  # Rows optimised at a time. Their kernel matrix is filled in as it is needed.
+WIDE = 48  # Features.
 _POSITION = 2 * MOST_ACTIVE - 1
 _NEVER = 1e300
 
@@ -27,14 +29,30 @@ class Kernel(NamedTuple):
 
 
 def solve(
-    X: Array, y: Array, cost: Array, similarity: Kernel, tol: float, most_steps: int
+    X: Array,
+    y: Array,
+    cost: Array,
+    similarity: Kernel,
+    tol: float,
+    most_steps: int,
+    gram: Array | None = None,
 ) -> tuple[Array, float, int]:
-    """β, the intercept and the steps taken, for labels y of ±1."""
+    """β, the intercept and the steps taken, for labels y of ±1. `gram` is X Xᵀ, if at hand."""
     low, high = np.where(y > 0, 0, -cost), np.where(y > 0, cost, 0)
     beta, residual, steps = np.zeros(len(y)), y.copy(), 0
     if len(y) <= MOST_ACTIVE:
         budget = min(4 * len(y) + 1000, most_steps)
-        steps = _optimise(X, beta, residual, low, high, similarity, tol, budget)
+        steps = _optimise(
+            X,
+            _gram(X) if gram is None else gram,
+            beta,
+            residual,
+            low,
+            high,
+            similarity,
+            tol,
+            budget,
+        )
     while True:
         top, bottom, intercept = _extremes(beta, residual, low, high)
         if top - bottom < tol or steps >= most_steps:
@@ -44,18 +62,41 @@ def solve(
         fall = np.where(beta > low, top - residual, -np.inf)
         free = np.flatnonzero((beta < high) & (beta > low))[: MOST_ACTIVE // 2]
         share = (MOST_ACTIVE - len(free)) // 2
-        worst = [np.argsort(-gap)[: min(share, (gap > bottom - top).sum())] for gap in (rise, fall)]
+        worst = [
+            np.argsort(-violation)[: min(share, (violation > bottom - top).sum())]
+            for violation in (rise, fall)
+        ]
         active = np.unique(np.concatenate([free, *worst]))
         moved, budget = beta[active], min(100 * len(active) + 1000, most_steps - steps)
         slack = max(tol, (top - bottom) / 10)
         box = low[active], high[active]
-        steps += max(
-            1, _optimise(X[active], moved, residual[active], *box, similarity, slack, budget)
-        )
+        own = X[active], _gram(X[active]) if gram is None else gram[np.ix_(active, active)]
+        steps += max(1, _optimise(*own, moved, residual[active], *box, similarity, slack, budget))
         changed = moved != beta[active]
         change = (moved - beta[active])[None, changed]
         residual -= expand(X, X[active[changed]], change, similarity)[0]
         beta[active] = moved
+
+
+def _gram(X: Array) -> Array:
+    """Of wide rows one matrix product is quicker than the few rows of it that are needed."""
+    return X @ X.T if X.shape[1] >= WIDE else np.empty((0, 0))
+
+
+@kernel
+def expand_products(
+    products: Array, own: Array, lengths: Array, rows: Array, coef: Array, similarity: Kernel
+) -> Array:
+    """`expand` for the support `rows`, from their inner products with X and the lengths."""
+    sums, values = np.zeros((len(coef), len(lengths))), np.empty(len(lengths))
+    for j, row in enumerate(rows):
+        for i in range(len(values)):
+            values[i] = products[row, i]
+        _finish(values, own[row], lengths, similarity)
+        for k in range(len(coef)):
+            if coef[k, j]:
+                add_scaled(sums[k], coef[k, j], values)
+    return sums
 
 
 def expand(X: Array, support: Array, coef: Array, similarity: Kernel) -> Array:
@@ -143,9 +184,9 @@ def _partner(
     """The row whose fall gains most with i's rise, or -1 if none violates by `tol`."""
     best, violations, top, own = 0, 0, residual[i], diagonal[i]
     for t in range(len(residual)):
-        gap = max(top - residual[t] - no_fall[t], 0.0)
-        violations += gap >= tol
-        gain = gap * gap / max(own + diagonal[t] - 2 * row[t], 1e-12)
+        violation = max(top - residual[t] - no_fall[t], 0.0)
+        violations += violation >= tol
+        gain = violation * violation / max(own + diagonal[t] - 2 * row[t], 1e-12)
         best = max(best, (as_bits(gain) & ~_POSITION) | t)
     return best & _POSITION if violations else -1
 
@@ -153,6 +194,7 @@ def _partner(
 @kernel
 def _optimise(
     X: Array,
+    gram: Array,
     beta: Array,
     residual: Array,
     low: Array,
@@ -162,7 +204,7 @@ def _optimise(
     budget: int,
 ) -> int:
     size = len(X)
-    columns, lengths = X.T.copy(), _lengths(X)
+    columns, lengths = X[: size - len(gram)].T.copy(), _lengths(X)
     diagonal, no_rise, no_fall = lengths.copy(), np.empty(size), np.empty(size)
     for t in range(size):
         _finish(diagonal[t : t + 1], lengths[t], lengths[t : t + 1], similarity)
@@ -172,7 +214,11 @@ def _optimise(
     def row_of(t: int) -> Array:
         if slots[t] < 0:
             slots[t] = slots[size] = slots[size] + 1
-            np.dot(X[t], columns, cache[slots[t]])
+            if len(gram):
+                for j in range(size):
+                    cache[slots[t], j] = gram[t, j]
+            else:
+                np.dot(X[t], columns, cache[slots[t]])
             _finish(cache[slots[t]], lengths[t], lengths, similarity)
         return cache[slots[t]]
 

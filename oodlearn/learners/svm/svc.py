@@ -2,14 +2,15 @@
 
 import warnings
 from dataclasses import dataclass, replace
-from itertools import combinations
-from typing import ClassVar
+from itertools import combinations, pairwise
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from oodlearn.arguments import FINITE, POSITIVE, one_of, whole
-from oodlearn.fitting.hypotheses import Hypothesis, two_sided
+from oodlearn.fitting import Nest, Stacked
+from oodlearn.fitting.hypotheses import Hypothesis, Transformed, two_sided
 from oodlearn.fitting.learner import (
     CLASS_WEIGHT,
     CLASSIFIER,
@@ -27,6 +28,14 @@ KERNELS = {"linear": smo.LINEAR, "rbf": smo.GAUSSIAN, "poly": smo.POLYNOMIAL}
 MOST_STEPS = 50_000_000
 
 
+class _Products(NamedTuple):
+    """Stands for some inputs: their inner products with a nest's rows, and both squared lengths."""
+
+    products: Array
+    own: Array
+    lengths: Array
+
+
 @dataclass
 class Margins(Hypothesis):
     """A machine for each pair of classes. As in LIBSVM, it is positive for the pair's first."""
@@ -40,12 +49,17 @@ class Margins(Hypothesis):
     intercept: Array
     steps: Array
 
-    def pairwise(self, X: Array) -> Array:
-        X, vectors, ends = X - self.origin, self.vectors - self.origin, self.counts.cumsum()
+    def pairwise(self, X: "Array | _Products") -> Array:
+        def expand(own: slice) -> Array:
+            dual = np.ascontiguousarray(self.dual[:, own])
+            if isinstance(X, _Products):
+                return smo.expand_products(*X, self.support[own], dual, self.similarity)
+            return smo.expand(X, self.vectors[own] - self.origin, dual, self.similarity)
+
+        X, ends = X if isinstance(X, _Products) else X - self.origin, self.counts.cumsum()
         if len(ends) == 2:
-            return smo.expand(X, vectors, self.dual, self.similarity) + self.intercept
-        blocks = zip(np.split(vectors, ends[:-1]), np.split(self.dual, ends[:-1], 1), strict=True)
-        sums = np.array([smo.expand(X, own, dual, self.similarity) for own, dual in blocks])
+            return expand(slice(None)) + self.intercept
+        sums = np.array([expand(slice(*each)) for each in pairwise([0, *ends])])
         first, second = np.triu_indices(len(ends), 1)
         return sums[first, second - 1] + sums[second, first] + self.intercept[:, None]
 
@@ -151,11 +165,39 @@ class SVC(Learner):
         return replace(CLASSIFIER, probabilities=False, decisions=True, linear=linear)
 
     def train(self, rows: Rows, seed: int, start: Hypothesis | None = None) -> Margins:
+        return self._fit(rows, self._origin(rows))
+
+    def train_nest(self, nest: Nest) -> Stacked | None:
+        """Wide rows cost most in their inner products, which all the cells can share."""
+        rows = nest.rows
+        if rows.X.shape[1] < smo.WIDE or len(rows) > smo.MOST_ACTIVE or self.kernel == "linear":
+            return None
+        known = rows.X - (origin := self._origin(rows))
+        gram = known @ known.T
+
+        def fit(j: int, i: int) -> Margins:
+            index = nest.positions(nest.m[j], nest.n[i])
+            margins = self._fit(rows.take(index), origin, gram, index)
+            return replace(margins, support=index[margins.support])
+
+        def products(X: Array) -> _Products:
+            X = X - origin
+            return _Products(known @ X.T, gram.diagonal().copy(), np.einsum("ij,ij->i", X, X))
+
+        stacked = Stacked.of(nest, nest.complete(), fit)
+        return stacked and Stacked(Transformed(stacked.hypothesis, products), stacked.holds)
+
+    def _origin(self, rows: Rows) -> Array:
+        """Only the polynomial kernel depends on it. For the others, a near one saves digits."""
+        return rows.X[0] * (self.kernel != "poly")
+
+    def _fit(
+        self, rows: Rows, origin: Array, gram: Array | None = None, index: Array | None = None
+    ) -> Margins:
+        """`gram` has the inner products of a nest's rows, of which these are those at `index`."""
         similarity = smo.Kernel(
             KERNELS[self.kernel], self._gamma(rows), float(self.coef0), int(self.degree)
         )
-        # Only the polynomial kernel depends on the origin. For the others, a near one saves digits.
-        origin = rows.X[0] * (self.kernel != "poly")
         X, cost = rows.X - origin, self.C * class_weighted(rows, self.class_weight).weights
         members = [(rows.y == k).nonzero()[0] for k in range(rows.n_classes)]
         dual, intercepts, steps = np.zeros((rows.n_classes - 1, len(rows))), [], []
@@ -163,7 +205,14 @@ class SVC(Learner):
             pair, split = np.concatenate([members[first], members[second]]), len(members[first])
             y = np.ones(len(pair))
             y[split:] = -1
-            beta, intercept, taken = self._solve(X.take(pair, axis=0), y, cost[pair], similarity)
+            own = (
+                None
+                if gram is None or index is None
+                else gram.take(index[pair], 0).take(index[pair], 1)
+            )
+            beta, intercept, taken = self._solve(
+                X.take(pair, axis=0), y, cost[pair], similarity, own
+            )
             dual[second - 1, members[first]], dual[first, members[second]] = (
                 beta[:split],
                 beta[split:],
@@ -182,11 +231,12 @@ class SVC(Learner):
         if self.gamma == "auto":
             return 1 / rows.X.shape[1]
         weights = rows.weights / rows.weights.sum()
-        spread = (weights @ (rows.X - (weights @ rows.X).sum() / rows.X.shape[1]) ** 2).sum()
+        centred = rows.X - (weights @ rows.X).sum() / rows.X.shape[1]
+        spread = weights @ np.einsum("ij,ij->i", centred, centred)
         return 1 / spread if spread > 1e-300 else 1.0
 
     def _solve(
-        self, X: Array, y: Array, cost: Array, similarity: smo.Kernel
+        self, X: Array, y: Array, cost: Array, similarity: smo.Kernel, gram: Array | None
     ) -> tuple[Array, float, int]:
         if np.inf == self.C and not _separates(X, y, similarity):
             raise ValueError(
@@ -194,7 +244,7 @@ class SVC(Learner):
                 "margin. Give C a finite value."
             )
         most = MOST_STEPS if self.max_iter < 0 else self.max_iter
-        beta, intercept, steps = smo.solve(X, y, cost, similarity, float(self.tol), most)
+        beta, intercept, steps = smo.solve(X, y, cost, similarity, float(self.tol), most, gram)
         if steps >= most:
             message = f"SVC stopped after {most:,} steps. Wrap it in Standardized, or lower C."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
