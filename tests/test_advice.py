@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
+from sklearn.neighbors import KNeighborsRegressor
 
 import oodlearn as ood
 from oodlearn.learners import Ridge
@@ -118,3 +119,35 @@ def test_the_report_leads_with_the_recommendation(advice, tmp_path, width):
     order = ["Borrow:", "Which sources", "What differs", "more labels", "come true", "Method"]
     assert sorted(order, key=text.index) == order
     assert "&lt;new&gt;" in advice._repr_html_() and "<new>" not in advice._repr_html_()
+
+
+def rare(positives, **options):
+    rng = np.random.default_rng(0)
+    own, other = site(rng, "<new>", 30), site(rng, "other", 200)
+    own["y"], other["y"] = own.y.rank(ascending=False) <= positives, other.y > 2
+    return task_with(own, other, **options)
+
+
+@pytest.mark.parametrize(
+    "positives, loss, message", [(0, None, "Every row of the target is False"), (2, "auc", "brier")]
+)
+def test_what_the_targets_classes_cannot_judge_is_refused(positives, loss, message):
+    with pytest.raises(ValueError, match=message):
+        ood.advise(rare(positives, loss=loss), **QUIET)
+
+
+def test_a_few_rows_never_make_a_score_certain():
+    advice = ood.advise(rare(8, loss="auc"), ood.learners.LogisticRegression(), **QUIET)
+    assert advice.risk.estimate < 0.15 and advice.risk.high >= 1 - 0.025 ** (1 / 8)
+
+
+def test_r2_is_judged_on_enough_rows_to_mean_something():
+    rng = np.random.default_rng(0)
+    task = task_with(site(rng, "<new>", 15), site(rng, "twin", 200), loss="r2")
+    assert ood.advise(task, Ridge(), **QUIET).risk.estimate < 0.5  # The best possible is 0.18.
+
+
+def test_the_outlook_leaves_out_sizes_too_small_for_the_learner():
+    rng = np.random.default_rng(0)
+    task = task_with(site(rng, "<new>", 20), site(rng, "twin", 30))
+    assert ood.advise(task, KNeighborsRegressor(), **QUIET).outlook.n.min() == 8

@@ -35,14 +35,14 @@ def run(data):
         optimizer=torch.optim.Adam,
         lr=0.02,
         max_epochs=15,
-        batch_size=64,
+        batch_size=50,  # It divides each m + n: a last batch of a few rows does harm.
         train_split=None,
         iterator_train__shuffle=True,
         iterator_valid__batch_size=1000,
     )
     learners = {"pooled": network, "weighted": Weighted(network, 0.1)}
     tasks = ood.tasks.grid(turned, angle=[0, 20, 30, 45, 90])
-    results = ood.sweep(tasks, learners, m=[30, 150, 600, 2000], n=100, trials=16, test_size=1000)
+    results = ood.sweep(tasks, learners, m=[50, 150, 600, 2000], n=100, trials=16, test_size=1000)
     yield ood.plots.efficiency(results)
     yield ood.plots.efficiency(results, x="angle")
     for m in (150, 2000):

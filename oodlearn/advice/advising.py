@@ -7,14 +7,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from scipy.stats import hypergeom
 
 from oodlearn.advice.advice import Advice, Estimate
 from oodlearn.advice.calibration import calibration
 from oodlearn.advice.diagnosis import diagnose
 from oodlearn.advice.options import ALONE, OPTIONS, Comparison, Option, list_options
 from oodlearn.advice.outlook import outlook, smaller_sizes
-from oodlearn.engine import sweep
+from oodlearn.engine import SweepError, sweep
 from oodlearn.fitting import capabilities_of
+from oodlearn.losses.built_in import RowLoss
 from oodlearn.models import fit
 from oodlearn.report import Results
 from oodlearn.results import intervals
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
     from distributed import Client
 
 CONFIDENCE = 0.95
+UNDEFINED = 0.03  # The largest share of the trials whose test rows may lack a class.
 SOURCES_AT_A_TIME = 25  # Each has a copy of the target.
 
 
@@ -84,7 +87,7 @@ def advise(
     facts = results.records["options"].facts
     risk = _risk_of_model(comparison, chosen, seed)
 
-    curves = _learning_curves(run, tried, {True: borrowing, False: alone}, comparison, m, n)
+    sizes, curves = _learning_curves(run, tried, {True: borrowing, False: alone}, comparison, m, n)
     return Advice(
         efficiency=Estimate(*(each.item() for each in gain)),
         risk=risk,
@@ -93,7 +96,7 @@ def advise(
         model=fit(task, chosen.learner, seed),
         options=_options_table(comparison, results, chosen),
         sources=_rank_sources(run, table, options[0].learner.learner, n),
-        outlook=outlook(np.array(smaller_sizes(n)), curves, len(table.target_labels())),
+        outlook=outlook(np.array(sizes), curves, len(table.target_labels())),
         shift=diagnose(task, seed),
         calibration=calibration(tried, chosen.learner, m, n, seed),
         results=results,
@@ -103,13 +106,25 @@ def advise(
 
 
 def _near_own_size(table: Any) -> Table:
-    """A small target is tested on a fifth of its rows at a time, however few that is."""
+    """A small target is tested on a fifth of its rows at a time, if losses are row by row."""
     assert isinstance(table, Table)
-    rows = len(table.target_labels())
-    ranks = any(
-        loss.evidence(table.target_truth()) for loss in table.losses
-    )  # It needs each class.
-    fewest = min(rows // (2 if ranks else 5), FEWEST_TEST_ROWS)
+    rows, loss, truth = len(table.target_labels()), table.losses[0], table.target_truth()
+    by_row = all(isinstance(each, RowLoss) for each in table.losses)
+    fewest = min(rows // 5, FEWEST_TEST_ROWS) if by_row else FEWEST_TEST_ROWS
+    if truth.classes is not None and not np.ptp(truth.y):
+        raise ValueError(
+            f"Every row of the target is {truth.classes.tolist()[truth.y[0]]!r}, so no model can "
+            "be judged on it. Label more rows, or use ood.fit for a model that is not judged."
+        )
+    if rarer := loss.evidence(truth):  # It is undefined on test rows that lack the class.
+        sizes = np.arange(fewest, max(rows // 2, fewest) + 1)
+        enough = sizes[hypergeom.pmf(0, rows, rarer, np.minimum(sizes, rows)) <= UNDEFINED]
+        if not len(enough):
+            raise ValueError(
+                f"The loss {loss.name!r} needs each class among the test rows, and the target has "
+                f"only {rarer} of its rarest. Label more rows, or judge by the loss 'brier'."
+            )
+        fewest = int(enough[0])
     return table.with_sources(range(table.n_sources), fewest)
 
 
@@ -140,21 +155,21 @@ def _options_table(comparison: Comparison, results: Results, chosen: Option) -> 
 
 def _learning_curves(
     run: Any, task: Task, options: dict[bool, Option], comparison: Comparison, m: int, n: int
-) -> dict[bool, Interval]:
-    curves = {}
-    for borrowing, option in options.items():
-        known, sizes = comparison.curves[option.swept_as], smaller_sizes(n)[:-1]
-        points = [known.risk(CONFIDENCE)]
-        if sizes:
-            learner = option.learner if borrowing else option.learner.learner
-            results = run(
-                {"outlook": task}, {option.swept_as: learner}, m=m * borrowing, n=sizes, trials=24
-            )
+) -> tuple[list[int], dict[bool, Interval]]:
+    def curve(borrowing: bool, smaller: list[int]) -> Interval:
+        option = options[borrowing]
+        points = [comparison.curves[option.swept_as].risk(CONFIDENCE)]
+        if smaller:
+            learner = {option.swept_as: option.learner if borrowing else option.learner.learner}
+            results = run({"outlook": task}, learner, m=m * borrowing, n=smaller, trials=24)
             points.insert(0, _first_loss(results)[option.swept_as].risk(CONFIDENCE))
-        curves[borrowing] = Interval(
-            *np.concatenate([np.array(each)[..., -borrowing] for each in points], 1)
-        )
-    return curves
+        return Interval(*np.concatenate([np.array(each)[..., -borrowing] for each in points], 1))
+
+    sizes = smaller_sizes(n)
+    while True:
+        with suppress(SweepError):  # A learner may need more rows than the smallest size.
+            return sizes, {borrowing: curve(borrowing, sizes[:-1]) for borrowing in options}
+        sizes = sizes[1:]
 
 
 def _rank_sources(run: Any, table: Table, base: Any, n: int) -> pd.DataFrame:

@@ -48,14 +48,14 @@ def decision(advice: Any) -> str:
         "helps": "Borrow: data from elsewhere helps.",
         "hurts": "Borrowing does not help here.",
         "negligible": "Borrowing makes no real difference.",
-        "unclear": "Borrow with care: the gain is not certain.",
+        "unclear": "Borrow with care: these rows cannot show that it helps.",
     }[advice.answer]
 
 
 def change(efficiency: float) -> str:
     """An efficiency as the change in the loss."""
-    if not 0 < efficiency < np.inf:
-        return "no loss at all" if efficiency else "far worse"
+    if not efficiency > 0.1:
+        return "far worse"
     share = 1 / efficiency - 1
     return (
         f"{abs(share):.0%} {'worse' if share > 0 else 'better'}"

@@ -21,6 +21,8 @@ def advise(options: Namespace) -> None:
         if path.resolve() in (new.resolve(), Path(options.table).resolve()):
             raise ValueError(f"--predictions would replace {path}. Give it another name.")
         rows = task.data.encoder.read(new, options.encoding, as_written=True)
+        if rows.empty:
+            raise ValueError(f"{new} has no rows to predict for.")
         task.data.encoder.transform(rows)  # A fault in the file shows before the long work.
     elif options.predictions:
         raise ValueError("--predictions needs --predict, the file of new rows.")

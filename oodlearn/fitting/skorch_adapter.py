@@ -1,6 +1,7 @@
 """PyTorch networks, through skorch. Nothing here imports either before a network is given."""
 
 import copy
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -64,16 +65,20 @@ class SkorchAdapter(Trainable):
             )
             lone_output = isinstance(net, skorch.NeuralNetBinaryClassifier)
             new_classes = begun is not None and not same_classes(begun.classes, rows.classes)
-            _fit_layers(net, rows, 1 if lone_output else max(rows.n_classes, 1), new_classes)
+            if lone_output and rows.n_classes > 2:
+                raise ValueError(
+                    f"NeuralNetBinaryClassifier takes two classes, and there are {rows.n_classes}. "
+                    "Use NeuralNetClassifier."
+                )
             network = Network(net, rows.classes)
+            probe = network.as_floats(take(rows.X, slice(2)))
+            _fit_layers(net, probe, 1 if lone_output else max(rows.n_classes, 1), new_classes)
             y = (
                 rows.y
                 if rows.n_classes and not lone_output
                 else network.as_floats(rows.y.astype(float))
             )
-            if rows.classes is None and _has_column_output(
-                net, network.as_floats(take(rows.X, slice(2)))
-            ):
+            if rows.classes is None and net.predict(probe).ndim == 2:
                 y = y[:, None]
             split, net.train_split = net.train_split, _possible_split(net.train_split, rows)
             net.partial_fit(network.as_floats(rows.X), y.copy(), epochs=epochs)
@@ -104,6 +109,11 @@ class Network(Averaging):
             )
         if shares.max() <= 0:  # It ends in a log-softmax.
             shares = np.exp(shares)
+        if not (shares.min() >= 0 and np.allclose(shares.sum(axis=1), 1, atol=0.02)):
+            raise ValueError(
+                "The network's outputs are not probabilities. If it ends in logits, give it "
+                "criterion=torch.nn.CrossEntropyLoss. If its training diverged, lower its lr."
+            )
         return shares
 
 
@@ -116,21 +126,30 @@ def _drawn_by_weight(rows: Rows, seed: int) -> Rows:
     return rows.take(totals.searchsorted(places).clip(max=len(rows) - 1))
 
 
-def _fit_layers(net: Any, rows: Rows, outputs: int, renew: bool) -> None:
+def _fit_layers(net: Any, X: Any, outputs: int, renew: bool) -> None:
     from torch import nn
 
-    layers = [each for each in net.module_.modules() if list(each.parameters(recurse=False))]
-    first, last, changed = layers[0], layers[-1], False
-    if (
-        isinstance(first, nn.Linear)
-        and rows.X.ndim == 2
-        and 0 < first.in_features != rows.X.shape[1]
-    ):
-        changed = _resize(first, rows.X.shape[1], first.out_features)
+    first, changed = _layers_as_run(net, X)[0], False
+    if isinstance(first, nn.Linear) and X.ndim == 2 and 0 < first.in_features != X.shape[1]:
+        changed = _resize(first, X.shape[1], first.out_features)
+    last = _layers_as_run(net, X)[-1]
     if isinstance(last, nn.Linear) and (renew or last.out_features != outputs):
         changed = _resize(last, last.in_features, outputs)
     if changed:
         net.initialize_optimizer()
+
+
+def _layers_as_run(net: Any, X: Any) -> list[Any]:
+    """Those with weights, up to the first that fails. They may be declared in any order."""
+    import torch
+
+    layers = [each for each in net.module_.modules() if list(each.parameters(recurse=False))]
+    called: list[Any] = []
+    with ExitStack() as hooks, torch.random.fork_rng(devices=[]), suppress(RuntimeError):
+        for layer in layers:
+            hooks.enter_context(layer.register_forward_pre_hook(lambda own, _: called.append(own)))
+        net.forward(X)
+    return called or layers
 
 
 def _resize(layer: Any, inputs: int, outputs: int) -> bool:
@@ -146,18 +165,14 @@ def _resize(layer: Any, inputs: int, outputs: int) -> bool:
     return True
 
 
-def _has_column_output(net: Any, X: Any) -> bool:
-    return net.predict(X).ndim == 2
-
-
 def _possible_split(split: Any, rows: Rows) -> Any:
     """skorch's own validation split fails on a few rows, or on a few rows of some class."""
     folds = getattr(split, "cv", None)
     if not isinstance(folds, int | float):
         return split
     least = folds if isinstance(folds, int) else 2 / folds
-    if len(rows) < least:
-        return None
+    if len(rows) < least:  # Callbacks may still need a validation loss.
+        return lambda dataset, y=None: (dataset, dataset)
     if rows.n_classes and np.unique(rows.y, return_counts=True)[1].min() < least:
         split = copy.copy(split)
         split.stratified = False

@@ -13,6 +13,11 @@ from oodlearn.losses.built_in import rarer_class
 from oodlearn.losses.loss import Loss, Truth
 from oodlearn.typing import Array
 
+_RANGES = (
+    (r"(precision|recall|f1|fbeta|jaccard|top_k_accuracy|roc_auc)(_|$)|balanced_accuracy$", 1),
+    (r"matthews_corrcoef|cohen_kappa", 2),
+)
+
 
 class _Recorded(BaseEstimator):
     """Stands in for a fitted model. The "features" that it is given are already its outputs."""
@@ -66,6 +71,8 @@ class ScorerLoss(Loss):
             raise ValueError(f"The scorer {self.name} cannot score these labels: {failure}")
         self.kind = "numbers" if own is None else "classes"
         self.best = round(self.best, 9)
+        if self.kind == "classes" and self.best == 1:
+            self.upper = next((top for kind, top in _RANGES if re.match(kind, self.name)), None)
         self.score = self.name.replace("_", " ") if self.best == 1 else None
 
     def values(self, truth: Truth, outputs: Array) -> Array:

@@ -68,6 +68,8 @@ class Model:
         return self._hypothesis.probabilities(self._encode(rows, encoding))
 
     def _encode(self, rows: Any, encoding: str | None) -> Any:
+        if isinstance(rows, str) and not self._encoder:
+            raise ValueError("The model needs a list of rows. For one text, give [text].")
         X = self._encoder.transform(rows, encoding) if self._encoder else as_features(rows)
         if X.shape[1:] != self._row_shape or not X.shape[0]:
             raise ValueError(

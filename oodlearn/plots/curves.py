@@ -205,6 +205,7 @@ def _scale_y(ax: Axes, peers: pd.DataFrame, logarithmic: bool) -> tuple[float, f
         ax.set_yscale("log")
         steps = (1, 1.5, 2, 3, 5, 7) if high / low < 12 else (1, 2, 5) if high / low < 500 else (1,)
         ax.yaxis.set_major_locator(ticker.LogLocator(subs=steps))
+        ax.yaxis.set_minor_locator(ticker.NullLocator())
     else:
         margin = 0.06 * (high - low) or 0.1
         low, high = low - margin, high + margin

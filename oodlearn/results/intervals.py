@@ -71,6 +71,9 @@ def mean(
     at_end = slope <= 0
     low = np.where(at_end, np.maximum(estimate - unseen, 0), low)
     high = np.where(at_end, np.minimum(np.maximum(estimate, 0) + unseen, upper or np.inf), high)
+    if upper and series.is_for_population:  # The table may lack a rare kind of row altogether.
+        rows = min(series.runs.units or np.inf, series.evidence or np.inf)
+        high = np.maximum(high, upper * (1 - ((1 - confidence) / 2) ** (1 / rows)))
     return Interval(estimate, low, high)
 
 

@@ -8,6 +8,7 @@ from oodlearn.results.records import LossFacts
 from oodlearn.typing import Array
 
 Numbers = TypeVar("Numbers", float, Array)
+USELESS = 10  # A limit so far below a perfect score of 1 says nothing.
 _SCORES = {"auc": "AUC", "f1": "F1"}  # A store of format 1 does not name them.
 _NAMES = {
     "zero_one": "error rate",
@@ -51,4 +52,6 @@ class Scale(NamedTuple):
     def span(self, low: float, high: float) -> str:
         if np.isinf(high) and not self.higher_is_better:
             return f"{self.text(low)} or more"
+        if high > USELESS and self.higher_is_better:
+            return f"{self.text(low)} or less"
         return " to ".join(map(self.text, (high, low) if self.higher_is_better else (low, high)))

@@ -142,3 +142,31 @@ def test_texts_are_embedded_by_a_real_model():
     assert fitted.predict(
         pd.DataFrame({"review": ["It is superb.", "It is terrible."]})
     ).tolist() == [0, 1]
+
+
+class HeadFirst(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.head, self.body = nn.Linear(8, 2), nn.Linear(3, 8)
+
+    def forward(self, X):
+        return self.head(self.body(X).relu())
+
+
+def flat_digits():
+    X = IMAGES.reshape(len(Y), -1)
+    return ood.Task.from_arrays((X[:200], Y[:200]), (X[200:400], Y[200:400]))
+
+
+def test_layers_are_resized_in_the_order_that_they_run():
+    assert risks(flat_digits(), network(HeadFirst, max_epochs=40), m=200, trials=1)[1] < 0.6
+
+
+def test_logits_do_not_pass_for_probabilities():
+    with pytest.raises(ood.SweepError, match="CrossEntropyLoss"):
+        sweep(flat_digits(), network(HeadFirst, criterion=nn.NLLLoss), trials=1)
+
+
+def test_early_stopping_works_on_too_few_rows_to_split():
+    net = network(HeadFirst, callbacks=[skorch.callbacks.EarlyStopping()])
+    assert np.isfinite(risks(flat_digits(), net, n=4, trials=1)).all()

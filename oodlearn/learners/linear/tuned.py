@@ -22,6 +22,7 @@ from oodlearn.learners.linear.linear_learner import (
 from oodlearn.learners.linear.logistic import LogisticRegression
 from oodlearn.typing import Array
 
+FEW_SPARSE_ROWS = 400  # Up to so many are tuned faster as dense coordinates in their own span.
 _GRID = NONE | Rule(
     "a list of numbers above 0",
     lambda v: np.ndim(v) == 1 and len(v) > 0 and all(map(POSITIVE.allows, v)),
@@ -30,7 +31,7 @@ _GRID = NONE | Rule(
 
 class _Tuned(LinearLearner):
     def train(self, rows: Rows, seed: int, start: Hypothesis | None = None) -> LinearRule:
-        wide = rows.form == "matrix" and is_wide(rows)
+        wide = is_wide(rows) if rows.form == "matrix" else len(rows) <= FEW_SPARSE_ROWS
         return in_row_space(rows, self._tune) if wide else self._tune(rows)
 
     def leave_out(self, hypothesis: Hypothesis, rows: Rows) -> Array | None:
@@ -74,8 +75,8 @@ class _Tuned(LinearLearner):
 class RidgeCV(_Tuned):
     """Ridge regression with the penalty of least leave-one-out error, `alpha_`.
 
-    Rows that share a value in `groups` are left out together. Sparse rows are left out a fifth at
-    a time.
+    Rows that share a value in `groups` are left out together. Over 400 sparse rows are left out
+    a fifth at a time.
 
     Args:
         alphas: The penalties to choose among. By default 10⁻³ to 10⁵, in steps of √10.
@@ -131,7 +132,7 @@ class LogisticRegressionCV(_Tuned):
     """Logistic regression with the penalty of best leave-one-out likelihood, `C_`.
 
     One Newton step stands in for each refit. Rows that share a value in `groups` are left out
-    together. Sparse rows are left out a fifth at a time.
+    together. Over 400 sparse rows are left out a fifth at a time.
 
     Args:
         Cs: The inverse penalties to choose among. By default 4⁻⁵ to 4⁵, in steps of 4. The search
