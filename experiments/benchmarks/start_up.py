@@ -32,7 +32,6 @@ for trial in range(20):
     for rows in (own[:20], np.r_[own[:20], 200:300]):
         print(LogisticRegression().fit(X[rows], y[rows]).score(X[own[20:]], y[own[20:]]))
 """
-QUICKSTART = Path(__file__).parents[1].absolute() / "quickstart.py"
 
 
 def write_table(path):
@@ -52,14 +51,14 @@ def seconds(folder, *arguments):
 
 def main():
     compileall.compile_dir(Path(ood.__file__).parent, quiet=1)  # As pip does for both libraries.
-    command = "-m oodlearn run table.csv --label ill --domain site --target A"
+    command = ["table.csv", "--label", "ill", "--domain", "site", "--target", "A"]
     programs = {
-        "`import oodlearn`": ["-c", "import oodlearn"],
+        "Importing scikit-learn, pandas and seaborn": ["-c", "import sklearn, pandas, seaborn"],
         "`oodlearn --help`": ["-m", "oodlearn", "--help"],
         "A sweep of 40 fits": ["-c", SWEEP],
         "The same with scikit-learn alone": ["-c", LOOP],
-        "`experiments/quickstart.py`": [QUICKSTART],
-        "`oodlearn run` on 1,000 rows of four sites": command.split(),
+        "`oodlearn run` on 1,000 rows of four sites": ["-m", "oodlearn", "run", *command],
+        "`oodlearn advise` on the same": ["-m", "oodlearn", "advise", *command],
     }
     with ExitStack() as stack:
         folders = {name: stack.enter_context(tempfile.TemporaryDirectory()) for name in programs}

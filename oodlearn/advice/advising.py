@@ -117,8 +117,8 @@ def _near_own_size(table: Any) -> Table:
             "be judged on it. Label more rows, or use ood.fit for a model that is not judged."
         )
     if rarer := loss.evidence(truth):  # It is undefined on test rows that lack the class.
-        sizes = np.arange(fewest, max(rows // 2, fewest) + 1)
-        enough = sizes[hypergeom.pmf(0, rows, rarer, np.minimum(sizes, rows)) <= UNDEFINED]
+        sizes = np.arange(min(fewest, rows // 2), rows // 2 + 1)
+        enough = sizes[hypergeom.pmf(0, rows, rarer, sizes) <= UNDEFINED]
         if not len(enough):
             raise ValueError(
                 f"The loss {loss.name!r} needs each class among the test rows, and the target has "

@@ -155,7 +155,7 @@ class HeadFirst(nn.Module):
 
 def flat_digits():
     X = IMAGES.reshape(len(Y), -1)
-    return ood.Task.from_arrays((X[:200], Y[:200]), (X[200:400], Y[200:400]))
+    return ood.Task.from_arrays((X[:200], Y[:200]), (X[200:400], Y[200:400]), "zero_one")
 
 
 def test_layers_are_resized_in_the_order_that_they_run():
