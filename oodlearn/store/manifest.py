@@ -58,7 +58,7 @@ class Manifest:
                 raise StoreError(
                     f"The {kind} {name!r} is not the one in this store. "
                     "Its data, parameters or code changed: "
-                    f"{'; '.join(changed[:4])}. Give it another name, or use another store."
+                    f"{'; '.join(changed[:4])}. Use another store, or in a sweep another name."
                 )
         for name, description in results.learners.items():
             self.learners[name]["description"] = description
