@@ -36,7 +36,8 @@ def seed_globals(seed: int) -> None:
     np.random.seed(seed)
     random.seed(seed)
     if torch := sys.modules.get("torch"):
-        torch.manual_seed(seed)
+        # Seeding every kind of device takes as long as a small fit.
+        (torch if torch.accelerator.is_available() else torch.default_generator).manual_seed(seed)
 
 
 @lru_cache(maxsize=1)
