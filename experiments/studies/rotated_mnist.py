@@ -1,11 +1,11 @@
 """Rotated MNIST with a PyTorch network
 
-A small convolutional network on 5,000 MNIST digits (LeCun, Cortes and Burges), halved to 14 × 14. It
-has 100 upright digits, and the source's are turned. They help at 20° or less, and 2,000 of them hurt
-at 45° or more. De Silva et al. (2023) found that the risk can first dip and then rise with m. No
-interval here shows that: at each angle the source helps throughout, hurts, or is unclear. Giving the
-source a tenth of the weight costs some of the gain at 0° with 150 rows, and spares some of the harm
-at 90°; with 2,000 rows at 45° or less, the two cannot be told apart.
+A small convolutional network on 5,000 MNIST digits (LeCun, Cortes and Burges), halved to 14 × 14.
+It has 100 upright digits, and the source's are turned. They help at 20° or less, and 2,000 of them
+hurt at 45° or more. De Silva et al. (2023) found that the risk can first dip and then rise with m.
+No interval here shows that: at each angle the source helps throughout, hurts, or is unclear.
+Giving the source a tenth of the weight costs some of the gain at 0° with 150 rows, and spares some
+of the harm at 90°; with 2,000 rows at 45° or less, the two cannot be told apart.
 """
 
 import numpy as np
