@@ -32,7 +32,8 @@ class Routes:
 
 
 def wants(part: Any, name: str) -> bool:
-    declined = isinstance(part, Learner) and not getattr(part.capabilities, METADATA[name])
+    shared = getattr(type(part), "fit", None) is Learner.fit  # It names all, whatever is used.
+    declined = shared and not getattr(part.capabilities, METADATA[name])
     return fit_names(part, name) and not declined
 
 

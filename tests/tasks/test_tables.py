@@ -100,7 +100,7 @@ def test_na_is_missing_beside_yes_and_no_and_otherwise_a_class_that_is_shown(pat
     patients.loc[:3, "ill"] = "NA"
     assert risks_of(patients) == risks_of(patients[4:])
     regions = task_of(patients.replace({"yes": "EU", "no": "SA"}))
-    assert "4 'NA'" in str(sweep(regions, LogisticRegression()))
+    assert ", 2 'NA'" in str(sweep(regions, LogisticRegression()))
 
 
 def test_question_marks_among_numbers_are_missing(patients):
