@@ -156,3 +156,9 @@ def test_pairs_has_every_source_against_every_target(patients):
     assert set(tasks["east ← west"].amalgamate(20, 0).X[:, 0]) <= set(
         patients.age[patients.ward == "west"]
     )
+
+
+def test_a_table_sorted_by_its_label_makes_no_id_of_a_measurement():
+    rng = np.random.default_rng(0)
+    columns = {"age": rng.integers(30, 70, 600), "ill": np.repeat(["no", "yes"], 300)}
+    assert task_of(pd.DataFrame(columns | {"site": ["A", "B"] * 300})).features == ["age"]

@@ -97,7 +97,8 @@ class LabelOrder:
 
     def follows(self, values: Array) -> bool:
         """Whether rows that share a value share their label, and neighbouring values do not."""
-        known = np.flatnonzero(~np.isnan(values))
+        rng = np.random.default_rng(0)  # In a table sorted by label, neighbours agree anyway.
+        known = rng.permutation(np.flatnonzero(~np.isnan(values)))
         rows = known[values[known].argsort(kind="stable")]
         same, y = np.diff(values[rows]) == 0, self.codes[rows]
         if min(same.sum(), (~same).sum()) < 2 * FEW_IDS:
@@ -108,7 +109,7 @@ class LabelOrder:
 
         near = distance(y[1:], y[:-1])
         within, between = near[same].mean(), near[~same].mean()
-        unrelated = distance(y, np.random.default_rng(0).permutation(y)).mean()
+        unrelated = distance(y, rng.permutation(y)).mean()
         sure = same.sum() * between >= 1.5 * FEW_IDS
         return bool(sure and between > unrelated / 2 and within < between / 4)
 
