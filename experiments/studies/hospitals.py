@@ -1,8 +1,8 @@
 """Four hospitals, each against each
 
 Logistic regression on the UCI heart disease tables (Janosi, Steinbrunn, Pfisterer and Detrano),
-pooled and adaptive. The loss can reverse the answer: Cleveland's rows hurt Switzerland's accuracy,
-where nearly everyone is ill, and help its AUC.
+pooled and adaptive. The loss can change the answer: Cleveland's rows hurt Switzerland's accuracy,
+where nearly everyone is ill, and seem to help its AUC, though it has too few healthy rows to be sure.
 """
 
 import oodlearn as ood
