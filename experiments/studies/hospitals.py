@@ -2,7 +2,7 @@
 
 Logistic regression on the UCI heart disease tables (Janosi, Steinbrunn, Pfisterer and Detrano),
 pooled and adaptive. The loss can change the answer: Cleveland's rows hurt Switzerland's accuracy,
-where nearly everyone is ill, and seem to help its AUC, though it has too few healthy rows to be sure.
+where nearly everyone is ill, and seem to help its AUC, though with too few healthy rows to be sure.
 """
 
 import oodlearn as ood
