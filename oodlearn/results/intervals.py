@@ -34,6 +34,11 @@ def _evidence(series: Series) -> Array:
     return np.minimum(count(series.own), min(units or np.inf, rows or np.inf))
 
 
+def _unseen_share(looks: Array | float, confidence: float) -> Array | float:
+    """The rule of three: the largest share of a population that so many looks may all miss."""
+    return 1 - ((1 - confidence) / 2) ** (1 / looks)
+
+
 def log_reach(error: Array, freedom: Array, series: Series, confidence: float) -> Array:
     """Half the width on a log scale. Runs that all agree leave room for one that does not."""
     if series.is_for_population and series.runs.units:
@@ -66,14 +71,14 @@ def mean(
         up = np.where((stretch > 1) & (up > np.log(OPEN)), np.inf, up)
         low, high = estimate * np.exp(-reach), estimate * np.exp(up)
     # At either end of the range the scale fails, and the rule of three takes over.
-    unseen = top * (1 - ((1 - confidence) / 2) ** (1 / _evidence(series)))
+    unseen = top * _unseen_share(_evidence(series), confidence)
     unseen = np.maximum(unseen, found.error * found.quantile(confidence))
     at_end = slope <= 0
     low = np.where(at_end, np.maximum(estimate - unseen, 0), low)
     high = np.where(at_end, np.minimum(np.maximum(estimate, 0) + unseen, upper or np.inf), high)
     if upper and series.is_for_population:  # The table may lack a rare kind of row altogether.
         rows = min(series.runs.units or np.inf, series.evidence or np.inf)
-        high = np.maximum(high, upper * (1 - ((1 - confidence) / 2) ** (1 / rows)))
+        high = np.maximum(high, upper * _unseen_share(rows, confidence))
     return Interval(estimate, low, high)
 
 
