@@ -1,12 +1,13 @@
 """Whole sweeps beside a hand-written joblib and scikit-learn loop.
 
-python experiments/benchmarks/sweeps.py [table | others | wide | wide10] [NAME ...]
+python experiments/benchmarks/sweeps.py [table | others | wide | wide10 | texts | images] [NAME ...]
 """
 
 import sys
 from functools import partial
 
 from models import MAIN, pair
+from pretrained import images, texts
 from scipy.stats import gmean
 from sklearn.base import is_classifier
 from sklearn.ensemble import HistGradientBoostingClassifier
@@ -28,6 +29,7 @@ OTHERS = {
 }
 WIDE = ["Ridge", "LinearDiscriminantAnalysis", "LogisticRegression", "KNeighborsClassifier", "SVC"]
 DATA = {"table": halves, "others": halves, "wide": embeddings, "wide10": partial(embeddings, 10)}
+DATA |= {"texts": texts, "images": images}
 ROUNDS = 3
 
 
