@@ -7,6 +7,7 @@ import numpy as np
 
 from oodlearn.fitting.hypotheses import Hypothesis, Stacked, two_sided
 from oodlearn.kernels.exponential import softmax
+from oodlearn.kernels.products import inner_products
 from oodlearn.sampling.nests import Nest
 from oodlearn.sampling.rows import Rows
 from oodlearn.typing import Array
@@ -71,7 +72,12 @@ class LinearRule(Scoring):
     held_out: Array | None = field(default=None, repr=False)
 
     def raw(self, X: Array) -> Array:
-        raw = np.ascontiguousarray(self.coef.reshape(-1, X.shape[1]) @ X.T)  # X may be sparse.
+        coef = self.coef.reshape(-1, X.shape[1])
+        if self.coef.ndim > 2 and isinstance(X, np.ndarray) and X.shape[1] > 2 * len(coef):
+            raw = np.empty((len(coef), len(X)))
+            inner_products(raw, np.ascontiguousarray(coef), X, None)
+        else:
+            raw = np.ascontiguousarray(coef @ X.T)  # X may be sparse.
         raw += self.intercept.reshape(-1, 1)
         return raw.reshape(*self.intercept.shape, X.shape[0])
 

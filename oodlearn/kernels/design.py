@@ -1,4 +1,4 @@
-"""The design matrix Z of a linear rule, as columns × rows. A large one is never held whole.
+"""The design matrix Z of a linear rule, as columns × rows. A large one is made in strips.
 
 Its columns are the features less `centre`, times `unit`, and last the intercept's, all `one`.
 """
@@ -9,6 +9,7 @@ import numpy as np
 
 from oodlearn.kernels import kernel
 from oodlearn.kernels.linalg import add_scaled, gram, transpose_into
+from oodlearn.kernels.products import add_combinations, aligned, inner_products
 from oodlearn.typing import Array
 
 MOST_ROWS, MOST_ENTRIES = 10_000, 2**19  # Of one that is held whole.
@@ -17,10 +18,10 @@ STRIP = 250  # Rows of a larger one that are made at a time.
 
 class Design(NamedTuple):
     X: Array
-    centre: Array
+    centre: Array | None  # None where X is a centred copy, which only `apply` and `pull_back` take.
     unit: Array
     one: float
-    first_strip: Array  # Usually all of Z.
+    whole: Array  # Z, or none of its rows.
 
 
 @kernel
@@ -34,44 +35,41 @@ def _columns(X: Array, centre: Array, unit: Array, one: float) -> Array:
     return Z
 
 
-@kernel
-def design_of(X: Array, centre: Array, unit: Array, one: float) -> Design:
-    rows = len(X) if len(X) <= MOST_ROWS and X.size <= MOST_ENTRIES else STRIP
-    return Design(X, centre, unit, one, _columns(X[:rows], centre, unit, one))
+def design_of(
+    X: Array, centre: Array, unit: Array, one: float, whole: bool | None = None
+) -> Design:
+    whole = len(X) <= MOST_ROWS and X.size <= MOST_ENTRIES if whole is None else whole
+    return Design(X, centre, unit, one, _columns(X if whole else X[:0], centre, unit, one))
 
 
 @kernel
 def strip_starts(design: Design) -> range:
-    return range(0, len(design.X), design.first_strip.shape[1])
+    return range(0, len(design.X), design.whole.shape[1] or STRIP)
 
 
 @kernel
 def strip(design: Design, first: int) -> Array:
     X, centre, unit, one, Z = design
-    return _columns(X[first : first + Z.shape[1]], centre, unit, one) if first else Z
-
-
-@kernel
-def _scale(W: Array, unit: Array, one: float) -> None:
-    for k in range(len(W)):
-        for a in range(W.shape[1]):
-            W[k, a] *= unit[a] if a < len(unit) else one
+    return Z if Z.shape[1] else _columns(X[first : first + STRIP], centre, unit, one)
 
 
 @kernel
 def apply(W: Array, design: Design) -> Array:
-    """W Z."""
+    """W Z, in the precision of X."""
     X, centre, unit, one, Z = design
-    if Z.shape[1] == len(X):
-        return np.dot(W, Z) if len(W) > 1 else np.dot(W[0], Z).reshape(1, -1)
-    scores, slopes = np.empty((len(W), len(X))), W.copy()
-    _scale(slopes, unit, one)
-    for i in range(len(X)):
-        for k in range(len(W)):
-            score = slopes[k, -1]
-            for a in range(len(centre)):
-                score += slopes[k, a] * (X[i, a] - centre[a])
-            scores[k, i] = score
+    scores = np.zeros((len(W), len(X)), X.dtype)
+    slopes = aligned(len(W), len(unit), X.dtype)
+    if Z.shape[1]:
+        add_combinations(scores, W, Z, None)
+        return scores
+    for k in range(len(W)):
+        for a in range(len(unit)):
+            slopes[k, a] = W[k, a] * unit[a]
+    inner_products(scores, slopes, X, centre)
+    for k in range(len(W)):
+        intercept = W[k, -1] * one
+        for i in range(len(X)):
+            scores[k, i] += intercept
     return scores
 
 
@@ -79,23 +77,26 @@ def apply(W: Array, design: Design) -> Array:
 def pull_back(R: Array, design: Design) -> Array:
     """R Zᵀ, flat."""
     X, centre, unit, one, Z = design
-    if Z.shape[1] == len(X):
-        return np.dot(R, Z.T).reshape(-1) if len(R) > 1 else np.dot(Z, R[0])
-    total = np.zeros((len(R), len(Z)))
-    for i in range(len(X)):
-        for k in range(len(R)):
-            factor = R[k, i]
-            for a in range(len(centre)):
-                total[k, a] += factor * (X[i, a] - centre[a])
-            total[k, -1] += factor
-    _scale(total, unit, one)
+    total, slopes = np.zeros((len(R), len(Z))), aligned(len(R), len(unit), X.dtype)
+    if Z.shape[1]:
+        inner_products(total, R, Z, None)
+        return total.reshape(-1)
+    slopes.fill(0)
+    add_combinations(slopes, R, X, centre)
+    for k in range(len(R)):
+        for a in range(len(unit)):
+            total[k, a] = slopes[k, a] * unit[a]
+        level = 0.0
+        for i in range(len(X)):
+            level += R[k, i]
+        total[k, -1] = level * one
     return total.reshape(-1)
 
 
 @kernel
 def weighted_gram(design: Design, weights: Array, every: int) -> Array:
     """Z diag(weights) Zᵀ. With `every` above 1 it is estimated, from one strip in so many."""
-    columns, rows = design.first_strip.shape
+    columns, rows = len(design.whole), design.whole.shape[1] or STRIP
     total = np.zeros((columns, columns))
     for first in range(0, len(design.X), rows * every):
         Z = strip(design, first)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from oodlearn.kernels import kernel
+from oodlearn.kernels.products import inner_products
 from oodlearn.typing import Array
 
 
@@ -38,9 +39,10 @@ def transpose_into(Z: Array, X: Array) -> None:
 @kernel
 def gram(Z: Array) -> Array:
     """Z Zᵀ. Of a large one only the lower strips are multiplied out."""
-    if len(Z) < 48:
-        return np.dot(Z, Z.T)
     product, step = np.empty((len(Z), len(Z))), max(24, len(Z) // 48 * 8)
+    if len(Z) < 48:
+        inner_products(product, Z, Z, None)
+        return product
     for first in range(0, len(Z), step):
         strip = np.dot(Z[first : first + step], Z[: first + step].T)
         for a in range(len(strip)):

@@ -170,7 +170,7 @@ def _add_across(
 def _fill_for_softmax(H: Array, design: Design, P: Array, emphasis: Array) -> None:
     """Probabilities sum to 1, so a class's own block is minus the sum of its others."""
     _add_across(H, design, P, 0.0, emphasis, -1.0)
-    columns = len(design.first_strip)
+    columns = len(design.whole)
     for j in range(len(H) - 1):
         own = j - j % columns
         for b in range(columns):
@@ -194,7 +194,7 @@ def _hessian(
     design: Design, Y: Array, shares: Array, terms: Terms, now: Risk, curvatures: Array
 ) -> Array:
     """Of the risk, less any part that curves downward. The tail's `curvatures` come last."""
-    size, emphasis = len(Y) * len(design.first_strip) + 1, np.maximum(now.emphasis, 0.0)
+    size, emphasis = len(Y) * len(design.whole) + 1, np.maximum(now.emphasis, 0.0)
     H = np.zeros((size, size))
     if terms.loss == SQUARED:
         _fill_by_output(H, design, 2 * emphasis.reshape(1, -1))

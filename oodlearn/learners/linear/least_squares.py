@@ -20,7 +20,7 @@ from oodlearn.learners.linear.linear_learner import (
 )
 from oodlearn.learners.linear.moments import Moments, worth_stacking
 from oodlearn.learners.linear.sparse import sparse_ridge
-from oodlearn.learners.linear.wide_ridge import wide_ridge
+from oodlearn.learners.linear.wide_ridge import iterated_ridge, wide_ridge
 from oodlearn.sampling.nests import Nest
 from oodlearn.sampling.rows import Rows
 from oodlearn.typing import Array
@@ -47,7 +47,8 @@ class _LeastSquares(LinearLearner):
         wide = (
             rows.form == "matrix" and rows.X.shape[1] >= WIDE and nest.n[-1] <= 2 * rows.X.shape[1]
         )
-        found = wide_ridge(nest, self.alpha) if wide and self.fit_intercept else None
+        found = iterated_ridge(nest, self.alpha, self.fit_intercept) if wide else None
+        found = found or (wide_ridge(nest, self.alpha) if wide and self.fit_intercept else None)
         return found or self._stack(nest, False)
 
     def train_scaled_nest(self, nest: Nest) -> Stacked | None:

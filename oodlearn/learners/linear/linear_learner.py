@@ -2,15 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
-from scipy.linalg import qr
+from scipy import sparse
+from scipy.linalg import lapack, qr, solve_triangular
 
 from oodlearn.fitting.learner import CLASSIFIER, REGRESSOR, Learner
 from oodlearn.fitting.rules import LinearRule
 from oodlearn.sampling.rows import Rows
 from oodlearn.typing import Array
 
+DISTINCT = 1e-12  # Of the longest row's square. A row that adds less to the span adds nothing.
+SAFE = 1e-3  # Of the longest row. If each row adds more, their inner products keep ten digits.
 LINEAR_REGRESSOR = replace(REGRESSOR, linear=True, accepts=frozenset({"matrix", "sparse"}))
 LINEAR_CLASSIFIER = replace(
     CLASSIFIER, linear=True, decisions=True, accepts=LINEAR_REGRESSOR.accepts
@@ -35,12 +39,31 @@ def is_wide(rows: Rows) -> bool:
 
 def in_row_space(rows: Rows, fit: Callable[[Rows], LinearRule]) -> LinearRule:
     """Fit on the span of the rows, where a rule that no rotation changes has its coefficients."""
-    if rows.form == "sparse":  # Its basis is dense, and so is kept as combinations of the rows.
-        values, vectors = np.linalg.eigh((rows.X @ rows.X.T).toarray().astype(float))
-        kept = values >= 1e-12 * values[-1]
-        lengths, vectors = np.sqrt(values[kept].clip(1e-300)), vectors[:, kept]
-        rule = fit(rows.with_features(np.ascontiguousarray(vectors * lengths)))
-        return replace(rule, coef=(rule.coef / lengths) @ vectors.T @ rows.X)
-    basis, coordinates = qr(rows.X.T, mode="economic", check_finite=False)
-    rule = fit(rows.with_features(np.ascontiguousarray(coordinates.T)))
-    return replace(rule, coef=rule.coef @ basis.T)
+    coordinates, to_features = row_space(rows.X)
+    rule = fit(rows.with_features(np.ascontiguousarray(coordinates)))
+    return replace(rule, coef=to_features(rule.coef))
+
+
+def row_space(X: Any) -> tuple[Array, Callable[[Array], Array]]:
+    """The rows in an orthonormal basis of their span, and the way back from there to features."""
+    products = X @ X.T
+    products = products.toarray().astype(float) if sparse.issparse(X) else products
+    factor, order, rank, _ = lapack.dpstrf(products, DISTINCT * products.max(), lower=True)
+    factor, order = np.tril(factor[:, : max(rank, 1)]), order - 1
+    coordinates, kept, square = factor[order.argsort()], order[:rank], factor[:rank]
+
+    def to_features(coef: Array) -> Array:
+        shares = np.zeros((len(coef), len(order)))
+        shares[:, kept] = solve_triangular(square, coef.T, "T", True, check_finite=False).T
+        return shares @ X
+
+    if not rank:
+        return np.zeros((len(order), 1)), lambda coef: np.zeros((len(coef), X.shape[1]))
+    rest = order[rank:]  # Usually copies. But inner products cannot see a feature of tiny scale.
+    if sparse.issparse(X) or (
+        square[-1, -1] > SAFE * square[0, 0]
+        and np.allclose(to_features(coordinates[rest]), X[rest], 1e-9, 1e-12 * square[0, 0])
+    ):
+        return coordinates, to_features
+    basis, triangle = qr(X.T, mode="economic", check_finite=False)
+    return triangle.T, lambda coef: coef @ basis.T

@@ -15,9 +15,7 @@ from oodlearn.fitting.learner import (
 )
 from oodlearn.fitting.protocol import Capabilities
 from oodlearn.fitting.rules import LinearRule, indicators, stack_rules
-from oodlearn.kernels import kernel
-from oodlearn.kernels.design import design_of
-from oodlearn.kernels.linalg import add_scaled
+from oodlearn.learners.linear.conjugate_gradients import NewtonSystem, fit_each_m
 from oodlearn.learners.linear.leave_out import by_newton_step
 from oodlearn.learners.linear.linear_learner import (
     LINEAR_CLASSIFIER,
@@ -26,11 +24,14 @@ from oodlearn.learners.linear.linear_learner import (
     is_wide,
 )
 from oodlearn.learners.linear.logistic_descent import stochastic_descent
-from oodlearn.learners.linear.logistic_newton import newton
+from oodlearn.learners.linear.logistic_newton import is_small, small_newton, truncated_newton
 from oodlearn.learners.linear.sparse import sparse_logistic
 from oodlearn.sampling.nests import Nest
 from oodlearn.sampling.rows import Rows
 from oodlearn.typing import Array, ClassWeight, Seed
+
+MOST_STIFFNESS = 1e6  # Beyond it, each cell of a nest is fitted on its own.
+_NO_SOURCE, _HOLDS = np.zeros(1, np.int64), np.ones((1, 1), bool)
 
 
 class LogisticRegression(LinearLearner):
@@ -91,15 +92,19 @@ class LogisticRegression(LinearLearner):
         rows = class_weighted(rows, self.class_weight)
         if is_wide(rows) and rows.form == "matrix":
             return in_row_space(rows, lambda each: self._solve(each, seed))
-        # A start may change the answer unless the solver runs to a unique optimum.
-        converges = self.solver == "newton" and np.inf > self.C and self.max_iter >= 100
-        warm = converges and self.tol <= 1e-6
-        return self._solve(rows, seed, start if warm and isinstance(start, LinearRule) else None)
+        warm = self._converges and isinstance(start, LinearRule)
+        return self._solve(rows, seed, start if warm else None)  # type: ignore[arg-type]
 
     def train_nest(self, nest: Nest) -> Stacked | None:
         """The cells are fitted in turn, each from the last, and then predict as one."""
         if self.solver == "sgd":
             return None
+        if self._converges and self.class_weight != "balanced" and nest.rows.form == "matrix":
+            weighted = replace(nest, rows=class_weighted(nest.rows, self.class_weight))
+            if found := _fit_nest(
+                weighted, 1 / self.C, self.fit_intercept, self.tol, self.max_iter
+            ):
+                return found
         last = None
 
         def fit(j: int, i: int) -> LinearRule:
@@ -109,16 +114,28 @@ class LogisticRegression(LinearLearner):
 
         return stack_rules(nest, nest.complete(), fit)
 
+    @property
+    def _converges(self) -> bool:
+        """A start may change the answer unless the solver runs to a unique optimum."""
+        return (
+            self.solver == "newton"
+            and np.inf > self.C
+            and self.max_iter >= 100
+            and self.tol <= 1e-6
+        )
+
     def leave_out(self, hypothesis: Hypothesis, rows: Rows) -> Array | None:
         return by_newton_step(hypothesis, rows, rows.is_target)
 
     def _solve(self, rows: Rows, seed: int, start: LinearRule | None = None) -> LinearRule:
         if rows.form == "sparse":
             return sparse_logistic(rows, self.C, self.fit_intercept, start, self.tol, self.max_iter)
-        key = None if self.solver == "newton" else self._seed(seed)
-        return fit_logistic(
-            rows, 1 / self.C, self.fit_intercept, start, None, self.tol, self.max_iter, key
-        )
+        stopping = self.tol, self.max_iter
+        if self.solver == "sgd":
+            return stochastic_descent(
+                rows, 1 / self.C, self.fit_intercept, *stopping, self._seed(seed)
+            )
+        return fit_logistic(rows, 1 / self.C, self.fit_intercept, start, None, *stopping)
 
 
 def fit_logistic(
@@ -129,29 +146,39 @@ def fit_logistic(
     offset: Array | None = None,
     tol: float = 1e-6,
     max_iter: int = 100,
-    descent_seed: int | None = None,
 ) -> LinearRule:
-    """The best rule to add to the logits `offset`, by Newton's method unless there is a seed."""
-    Y, weights, one = indicators(rows), rows.weights, float(intercept)
-    centre, penalty = _centre_and_penalty(rows.X, weights, float(strength), one)
-    W = np.zeros((len(Y), len(penalty)))
+    """The best rule to add to the logits `offset`."""
+    X, Y, weights, one = rows.X, indicators(rows), rows.weights, float(intercept)
+    offset = np.zeros(Y.shape) if offset is None else offset
+    W = np.zeros((len(Y), X.shape[1] + 1))
     if start:
-        W[:, :-1], W[:, -1] = start.coef, start.intercept + start.coef @ centre
-    problem = design_of(rows.X, centre, np.ones(len(centre)), one), Y, weights, penalty, W
-    if descent_seed is None:
-        steps = newton(
-            *problem, float(tol), max_iter, np.zeros(Y.shape) if offset is None else offset
+        W[:, :-1], W[:, -1] = start.coef, start.intercept
+    if is_small(X, len(Y)):
+        cell = _NO_SOURCE, np.array([len(X)]), _HOLDS
+        steps = small_newton(
+            X, rows.y, weights, offset[0], *cell, float(strength), one, W, float(tol), max_iter
         )
     else:
-        steps = stochastic_descent(*problem, float(tol), max_iter, descent_seed)
-    coef = W[:, :-1].copy()
-    return LinearRule(coef, W[:, -1] - coef @ centre, True, steps, strength)
+        system = NewtonSystem.of(X, weights, strength, one)
+        assert system
+        steps = truncated_newton(system, Y, weights[None], W[None], offset, tol, max_iter)
+    return LinearRule(W[:, :-1].copy(), W[:, -1].copy(), True, steps, strength)
 
 
-@kernel
-def _centre_and_penalty(X: Array, w: Array, strength: float, one: float) -> tuple[Array, Array]:
-    """With an intercept the features can be centred, which conditions the problem far better."""
-    centre, penalty = np.zeros(X.shape[1]), np.full(X.shape[1] + 1, strength)
-    add_scaled(centre, one / w.sum(), np.dot(w, X))
-    penalty[-1] = 0.0
-    return centre, penalty
+def _fit_nest(
+    nest: Nest, strength: float, intercept: bool, tol: float, max_iter: int
+) -> Stacked | None:
+    rows, holds, one = nest.rows, nest.complete(), float(intercept)
+    outputs = rows.n_classes if rows.n_classes > 2 else 1
+    if is_small(rows.X, outputs):
+        W, cells = np.zeros((holds.size, rows.X.shape[1] + 1)), (nest.m, nest.n, holds)
+        labelled = rows.X, rows.y, rows.weights, np.zeros(len(rows))
+        small_newton(*labelled, *cells, float(strength), one, W, float(tol), max_iter)
+        return Stacked(LinearRule(W[:, None, :-1], W[:, -1:], True), holds)
+    Y = indicators(rows)
+
+    def improve(system: NewtonSystem, weights: Array, W: Array) -> None:
+        own = Y[:, : weights.shape[1]].copy()
+        truncated_newton(system, own, weights, W, np.zeros(own.shape), tol, max_iter)
+
+    return fit_each_m(nest, strength, one, improve, MOST_STIFFNESS)

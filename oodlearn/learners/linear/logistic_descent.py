@@ -2,15 +2,28 @@
 
 import numpy as np
 
+from oodlearn.fitting import Rows
+from oodlearn.fitting.rules import LinearRule, indicators
 from oodlearn.kernels import kernel
-from oodlearn.kernels.design import Design, weighted_squares
+from oodlearn.kernels.design import Design, design_of, weighted_squares
 from oodlearn.kernels.exponential import softmax
 from oodlearn.kernels.random import random_key, shuffle
 from oodlearn.typing import Array
 
 
-@kernel
 def stochastic_descent(
+    rows: Rows, strength: float, intercept: bool, tol: float, most: int, key: int
+) -> LinearRule:
+    Y, w, d = indicators(rows), rows.weights, rows.X.shape[1]
+    centre, W = w @ rows.X * (intercept / w.sum()), np.zeros((len(Y), d + 1))
+    design = design_of(rows.X, centre, np.ones(d), float(intercept), whole=False)
+    steps = _descend(design, Y, w, np.append(np.full(d, strength), 0.0), W, float(tol), most, key)
+    coef = W[:, :-1].copy()
+    return LinearRule(coef, W[:, -1] - coef @ centre, True, steps, strength)
+
+
+@kernel
+def _descend(
     design: Design,
     Y: Array,
     w: Array,

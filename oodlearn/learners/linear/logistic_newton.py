@@ -1,222 +1,229 @@
-"""Minimise Σ wᵢ·cross-entropy(offsetᵢ + W zᵢ) + ½ Σ penalty·W² by Newton's method, in place.
+"""Minimise Σ wᵢ·cross-entropy(offsetᵢ + W zᵢ) + ½ Σ penalty·W² by damped Newton steps.
 
-zᵢ is a row of the `Design`. Y and the scores are outputs × rows, and W is outputs × columns.
+zᵢ is a row of features, and a 1 for the intercept. Y and the scores are outputs × rows, and W is
+outputs × columns. A small Hessian is factorised, and a larger one left to conjugate gradients.
 """
 
 import numpy as np
 
 from oodlearn.kernels import kernel
-from oodlearn.kernels.design import (
-    Design,
-    apply,
-    pull_back,
-    weighted_gram,
-    weighted_squares,
-)
+from oodlearn.kernels.bits import as_bits, as_float
 from oodlearn.kernels.exponential import softmax
-from oodlearn.kernels.linalg import add_diagonal, add_scaled, factorise, inner, substitute
+from oodlearn.kernels.linalg import factorise, inner, substitute
+from oodlearn.kernels.products import add_combinations, inner_products
+from oodlearn.learners.linear.conjugate_gradients import NewtonSystem
 from oodlearn.typing import Array
 
-FEW_COLUMNS = 24  # Up to here a fresh Hessian costs less than iterating with a stale one.
-ROWS_A_COLUMN = 40  # These are enough for a Hessian that only guides the iterations.
+MOST_ENTRIES, MOST_FEATURES = 2**20, 63  # Of one output whose Hessian is factorised at every step.
+MOST_SLACK = 0.1
+
+
+def is_small(X: Array, outputs: int) -> bool:
+    return outputs == 1 and X.size <= MOST_ENTRIES and X.shape[1] <= MOST_FEATURES
+
+
+def truncated_newton(
+    system: NewtonSystem, Y: Array, weights: Array, W: Array, offset: Array, tol: float, most: int
+) -> int:
+    """Improve the rules W in place, one for each row of `weights`, and count the steps."""
+    with system.centred(W):
+        scores, slack, steps = system.scores(W) + offset, np.full(len(W), MOST_SLACK), 0
+        slopes, curvatures = np.empty(scores.shape), np.empty(scores.shape)
+        for own, *rest in zip(scores, weights, slopes, curvatures, strict=True):
+            _derive(own, own, 0.0, Y, *rest)
+        state = Y, weights, system.penalty, slopes, curvatures, slack, float(tol)
+        while (steps := steps + 1) <= most:
+            step = system.solve(W, slopes, curvatures, slack)
+            if _advance_each(W, scores, *step, *state):
+                break
+    return min(steps, most)
 
 
 @kernel
-def _pull_back(R: Array, design: Design, penalty: Array, W: Array) -> Array:
-    """R Zᵀ + penalty·W, flat."""
-    total = pull_back(R, design)
-    for k in range(len(W)):
-        for a in range(len(penalty)):
-            total[k * len(penalty) + a] += penalty[a] * W[k, a]
-    return total
-
-
-@kernel
-def _evaluate(scores: Array, move: Array, length: float, Y: Array, w: Array) -> tuple[Array, Array]:
-    """Probabilities and weighted residuals at scores + length·move."""
-    P, R = scores.copy(), np.empty(Y.shape)
-    add_scaled(P.reshape(-1), length, move.reshape(-1))
-    softmax(P)
+def _derive(
+    scores: Array, move: Array, length: float, Y: Array, w: Array, slopes: Array, curvatures: Array
+) -> float:
+    """Fill in the rows' derivatives at scores − length·move, and give the loss's slope there."""
     for k in range(len(Y)):
         for i in range(len(w)):
-            R[k, i] = w[i] * (P[k, i] - Y[k, i])
-    return P, R
-
-
-@kernel
-def _curvature(p: Array, w: Array) -> Array:
-    curvature = np.empty(len(w))
-    for i in range(len(w)):
-        curvature[i] = w[i] * max(p[i] * (1 - p[i]), 1e-15)
-    return curvature
-
-
-@kernel
-def _factors(design: Design, P: Array, w: Array, penalty: Array, every: int) -> list:
-    """Each output's own block of the Hessian, factorised. It reads one strip of rows in `every`."""
-    factors = []
-    for p in P:
-        curvature = _curvature(p, w)
-        H = weighted_gram(design, curvature, every)
-        if every > 1:  # A rare feature may have been missed.
-            for a, square in enumerate(weighted_squares(design, curvature)):
-                H[a, a] = max(H[a, a], square / 2) + 1e-9 * square
-        add_diagonal(H, penalty)
-        factors.append(factorise(H, 1e-14))
-    return factors
-
-
-@kernel
-def _fill_diagonal(diagonal: Array, design: Design, P: Array, w: Array, penalty: Array) -> None:
-    for k in range(len(P)):
-        for a, square in enumerate(weighted_squares(design, _curvature(P[k], w))):
-            diagonal[k, a] = square + penalty[a] + 1e-300
-
-
-@kernel
-def _precondition(values: Array, factors: list, diagonal: Array) -> Array:
-    """Divide each output's part by its factorised Hessian, or by its diagonal if there is none."""
-    result = values.copy()
-    parts = result.reshape(diagonal.shape)
-    for k in range(len(parts)):
-        if factors:
-            substitute(*factors[k], parts[k])
-        else:
-            for a in range(len(parts[k])):
-                parts[k, a] /= diagonal[k, a]
-    if len(parts) > 1:  # No probability changes if every output moves alike.
-        mean = np.zeros(len(parts[0]))
-        for part in parts:
-            add_scaled(mean, 1 / len(parts), part)
-        for part in parts:
-            add_scaled(part, -1.0, mean)
-    return result
-
-
-@kernel
-def _hessian_times(V: Array, design: Design, P: Array, w: Array, penalty: Array) -> Array:
-    moves, mean = apply(V, design), np.zeros(len(w))
-    for k in range(len(P)):
+            curvatures[k, i] = scores[k, i] - length * move[k, i]
+    softmax(curvatures)
+    slope, lone = 0.0, len(Y) == 1
+    for k in range(len(Y)):
         for i in range(len(w)):
-            mean[i] += P[k, i] * moves[k, i]
-    for k in range(len(P)):
-        for i in range(len(w)):
-            moves[k, i] = w[i] * P[k, i] * (moves[k, i] - mean[i])
-    return _pull_back(moves, design, penalty, V)
-
-
-@kernel
-def _conjugate_gradients(
-    gradient: Array,
-    design: Design,
-    P: Array,
-    w: Array,
-    penalty: Array,
-    stand_in: tuple,
-    slack: float,
-) -> tuple[Array, int]:
-    """H⁻¹ times the gradient, to within the share `slack`, and the products that it took."""
-    step, residual = np.zeros(len(gradient)), gradient.copy()
-    direction = _precondition(residual, *stand_in)
-    left = first = inner(residual, direction)
-    products = 0
-    while left > slack**2 * first and products < 2 * len(step) + 10:
-        product = _hessian_times(direction.reshape(len(P), -1), design, P, w, penalty)
-        curvature = inner(direction, product)
-        if not curvature > 0:
-            return (step if products else direction), products
-        add_scaled(step, left / curvature, direction)
-        add_scaled(residual, -left / curvature, product)
-        following = _precondition(residual, *stand_in)
-        before, left = left, inner(residual, following)
-        add_scaled(following, left / before, direction)
-        direction, products = following, products + 1
-    return step, products
+            p = curvatures[k, i]
+            slopes[k, i] = own = w[i] * (p - Y[k, i])
+            curvatures[k, i] = w[i] * max(p * (1 - lone * p), 1e-15)
+            slope -= own * move[k, i]
+    return slope
 
 
 @kernel
 def _largest(values: Array) -> float:
-    largest = 0.0
-    for value in values.reshape(-1):
-        if abs(value) > largest:
-            largest = abs(value)
-    return largest
+    largest = 0
+    for k in range(len(values)):
+        for i in range(values.shape[1]):  # Sizes rank as their bits do, and integers vectorise.
+            largest = max(largest, as_bits(abs(values[k, i])))
+    return as_float(largest)
 
 
-def newton(
-    design: Design,
+@kernel
+def _subtract(values: Array, length: float, step: Array) -> None:
+    for k in range(len(values)):
+        for i in range(values.shape[1]):
+            values[k, i] -= length * step[k, i]
+
+
+@kernel
+def _advance(
+    W: Array,
+    scores: Array,
+    step: Array,
+    move: Array,
+    promise: float,
     Y: Array,
     w: Array,
     penalty: Array,
+    slopes: Array,
+    curvatures: Array,
+) -> float:
+    """Go as far along the step as is safe, and give its size."""
+    pull, curvature, reach = 0.0, 0.0, _largest(move)  # The penalty's slope and curvature.
+    for k in range(len(W)):
+        for a in range(len(penalty)):
+            pull += penalty[a] * W[k, a] * step[k, a]
+            curvature += penalty[a] * step[k, a] * step[k, a]
+    # The objective surely falls if its slope is still downward, or no score moves far.
+    length = min(1.0, max(30.0, 4 * _largest(scores)) / reach)
+    while True:
+        slope = length * curvature - pull + _derive(scores, move, length, Y, w, slopes, curvatures)
+        if not (slope > 0 and length * reach > 1):
+            break
+        length *= min(0.95, max(0.1, promise / (promise + slope)))
+    _subtract(W, length, step)
+    _subtract(scores, length, move)
+    return max(reach, _largest(step))
+
+
+@kernel
+def _is_last(size: float, slack: float, promise: float, tol: float) -> bool:
+    return size * (size / 4 + slack) < tol or not promise > 1e-6 * tol * tol
+
+
+@kernel
+def _advance_each(
     W: Array,
+    scores: Array,
+    step: Array,
+    move: Array,
+    promise: Array,
+    missing: Array,
+    Y: Array,
+    weights: Array,
+    penalty: Array,
+    slopes: Array,
+    curvatures: Array,
+    slack: Array,
     tol: float,
-    most: int,
-    offset: Array,
-) -> int:
-    """Damped Newton steps, solved by conjugate gradients unless the Hessian is small."""
-    strips = -(-len(w) // design.first_strip.shape[1])
-    every = max(1, min(len(w) // (ROWS_A_COLUMN * len(penalty)), strips // 16))
-    direct = len(Y) == every == 1 and len(penalty) <= FEW_COLUMNS
-    # numba compiles no branch that an argument of None rules out.
-    return _newton(
-        design, Y, w, penalty, W, tol, most, offset, every, None if direct else np.empty(W.shape)
-    )
+) -> bool:
+    """Whether that was the last step of every fit."""
+    done = True
+    for f in range(len(W)):
+        along = W[f], scores[f], step[f], move[f], promise[f]
+        size = _advance(*along, Y, weights[f], penalty, slopes[f], curvatures[f])
+        done &= _is_last(size, missing[f], promise[f], tol)
+        # The next step need be no more exact than Newton's method is, or than `tol` asks.
+        coming = size * (size / 16 + slack[f])
+        slack[f] = min(MOST_SLACK, max(coming / 4, tol / coming / 4))
+    return done
 
 
 @kernel
 def _newton(
-    design: Design,
-    Y: Array,
-    w: Array,
-    penalty: Array,
-    W: Array,
-    tol: float,
-    most: int,
-    offset: Array,
-    every: int,
-    diagonal: Array | None,
+    Z: Array, Y: Array, w: Array, penalty: Array, W: Array, scores: Array, tol: float, most: int
 ) -> int:
-    columns, scores = len(penalty), apply(W, design)
-    add_scaled(scores.reshape(-1), 1.0, offset.reshape(-1))
-    P, R = _evaluate(scores, scores, 0.0, Y, w)
-    factors = _factors(design, P[:0], w, penalty, every)  # None yet.
-    size, products = 1.0, 0
+    """For one output. Z is columns × rows, and `scores` come in as the offset."""
+    columns, rows = Z.shape
+    scaled, H = np.empty((columns + 1, rows)), np.empty((columns + 1, columns))
+    slopes, curvatures, move = scaled[columns:], np.empty((1, rows)), np.empty((1, rows))
+    step = np.empty((1, columns))
+    add_combinations(scores, W, Z, None)
+    _derive(scores, scores, 0.0, Y, w, slopes, curvatures)
     for steps in range(1, most + 1):
-        gradient = _pull_back(R, design, penalty, W)
-        # New factors cost about as much as this many products with the Hessian.
-        fresh = products * every > columns / 8 + len(Y) - 1
-        fresh |= columns <= FEW_COLUMNS and (len(Y) == 1 or steps == 1)
-        if fresh:
-            factors, products = _factors(design, P, w, penalty, every), 0
-        step, slack = gradient.copy(), 0.0
-        if fresh and len(Y) == every == 1:
-            substitute(*factors[0], step)
-        elif diagonal is not None:
-            if not factors:
-                _fill_diagonal(diagonal, design, P, w, penalty)
-            slack = min(0.2, max(size, 0.01))
-            step, used = _conjugate_gradients(
-                gradient, design, P, w, penalty, (factors, diagonal), slack
-            )
-            products += used
-        promise = inner(gradient, step)
-        move = apply(step.reshape(W.shape), design)
-        reach = _largest(move)
-        pull, curvature = 0.0, 0.0  # The penalty's slope and curvature along the step.
-        for j, value in enumerate(W.reshape(-1)):
-            pull += penalty[j % columns] * value * step[j]
-            curvature += penalty[j % columns] * step[j] ** 2
-        # The objective surely falls if its slope is still downward, or no score moves far.
-        length = min(1.0, max(30.0, 4 * _largest(scores)) / reach)
-        while True:
-            P, R = _evaluate(scores, move, -length, Y, w)
-            slope = length * curvature - pull - inner(R.reshape(-1), move.reshape(-1))
-            if not (slope > 0 and length * reach > 1):
-                break
-            length *= min(0.95, max(0.1, promise / (promise + slope)))
-        add_scaled(W.reshape(-1), -length, step)
-        add_scaled(scores.reshape(-1), -length, move.reshape(-1))
-        size = max(reach, _largest(step))
-        if size * (size / 4 + slack) < tol or not promise > 1e-6 * tol**2:
+        for a in range(columns):
+            for i in range(rows):
+                scaled[a, i] = Z[a, i] * curvatures[0, i]
+        inner_products(H, scaled, Z, None)  # Its last row is the loss's gradient.
+        for a in range(columns):
+            H[a, a] += penalty[a]
+            step[0, a] = H[columns, a] = H[columns, a] + penalty[a] * W[0, a]
+        substitute(*factorise(H[:columns], 1e-14), step[0])
+        for i in range(rows):
+            move[0, i] = 0.0
+        add_combinations(move, step, Z, None)
+        promise = inner(H[columns], step[0])
+        size = _advance(W, scores, step, move, promise, Y, w, penalty, slopes, curvatures)
+        if _is_last(size, 0.0, promise, tol):
             return steps
     return most
+
+
+@kernel
+def _design(X: Array, index: Array, w: Array, one: float) -> tuple[Array, Array]:
+    """Z for the rows at `index`, and the centre of its features."""
+    d, total = X.shape[1], 0.0
+    Z, centre = np.empty((d + 1, len(w))), np.empty(d)
+    for i in range(len(w)):
+        total += w[i]
+        Z[d, i] = one
+        for a in range(d):
+            Z[a, i] = X[index[i], a]
+    for a in range(d):
+        centre[a] = mean = inner(Z[a], w) * one / total
+        for i in range(len(w)):
+            Z[a, i] -= mean
+    return Z, centre
+
+
+@kernel
+def small_newton(
+    X: Array,
+    y: Array,
+    w: Array,
+    offset: Array,
+    m: Array,
+    n: Array,
+    holds: Array,
+    strength: float,
+    one: float,
+    rules: Array,
+    tol: float,
+    most: int,
+) -> int:
+    """Fit the cells of a nest that hold, each from the last, and count the last one's steps.
+
+    `rules` has each cell's coefficients and then its intercept. The first comes in as the start.
+    """
+    d, steps, last = X.shape[1], 0, 0
+    penalty, W = np.empty(d + 1), np.empty((1, d + 1))
+    for a in range(d + 1):
+        penalty[a] = strength * (a < d)
+    for j in range(len(m)):
+        for i in range(len(n)):
+            if not holds[i, j]:
+                continue
+            rows, cell = n[i] + m[j], i * len(m) + j
+            index, own = np.empty(rows, np.int64), np.empty((3, rows))
+            for r in range(rows):
+                index[r] = row = r if r < n[i] else r + n[-1] - n[i]
+                own[0, r], own[1, r], own[2, r] = y[row], w[row], offset[row]
+            Z, centre = _design(X, index, own[1], one)
+            for a in range(d + 1):
+                W[0, a] = rules[last, a]
+            W[0, d] += inner(centre, W[0])
+            steps = _newton(Z, own[:1], own[1], penalty, W, own[2:], tol, most)
+            W[0, d] -= inner(centre, W[0])
+            for a in range(d + 1):
+                rules[cell, a] = W[0, a]
+            last = cell
+    return steps

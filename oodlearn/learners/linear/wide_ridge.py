@@ -10,9 +10,24 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from oodlearn.fitting import LinearRule, Nest, Stacked
+from oodlearn.learners.linear.conjugate_gradients import NewtonSystem, fit_each_m
 from oodlearn.typing import Array
 
+SLACK, MOST_STIFFNESS = 1e-6, 3000
 LEAST_ALPHA = 1e-7  # Over the rows' summed squares. Below it a factor would lose too many digits.
+
+
+def iterated_ridge(nest: Nest, alpha: float, intercept: bool) -> Stacked | None:
+    """Where the penalty is strong, as on rows of unit length, iterating is quicker than a factor."""
+    y = nest.rows.y
+
+    def improve(system: NewtonSystem, weights: Array, W: Array) -> None:
+        curvatures, slack = weights[:, None], np.full(len(W), SLACK)
+        with system.centred(W):
+            slopes = (system.scores(W) - y[: weights.shape[1]]) * curvatures
+            W -= system.solve(W, slopes, curvatures, slack).step
+
+    return fit_each_m(nest, alpha, float(intercept), improve, MOST_STIFFNESS)
 
 
 def wide_ridge(nest: Nest, alpha: float) -> Stacked | None:

@@ -1,0 +1,82 @@
+"""Products of a matrix B with a few vectors, in the precision of their arguments.
+
+BLAS first copies B into panels, which costs more than so thin a product. These read B in place, a
+few rows at a time, so that each number that is loaded serves several sums. Unless `centre` is None,
+it is taken from each row of B.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from oodlearn.kernels import kernel
+from oodlearn.typing import Array
+
+
+@kernel
+def _less(value: float, centre: Array | None, a: int) -> float:
+    return value if centre is None else value - centre[a]
+
+
+@kernel
+def inner_products(out: Array, A: Array, B: Array, centre: Array | None) -> None:
+    """Write A Bᵀ to `out`."""
+    zero, last, threes = out.dtype.type(0), len(B) - 1, len(A) // 3 * 3
+    for h in range(0, len(B), 4):
+        i, j, g = min(h + 1, last), min(h + 2, last), min(h + 3, last)
+        for k in range(0, threes, 3):
+            s0 = s1 = s2 = s3 = t0 = t1 = t2 = t3 = u0 = u1 = u2 = u3 = zero
+            for a in range(B.shape[1]):
+                b0, b1 = _less(B[h, a], centre, a), _less(B[i, a], centre, a)
+                b2, b3 = _less(B[j, a], centre, a), _less(B[g, a], centre, a)
+                s, t, u = A[k, a], A[k + 1, a], A[k + 2, a]
+                s0, s1, s2, s3 = s0 + s * b0, s1 + s * b1, s2 + s * b2, s3 + s * b3
+                t0, t1, t2, t3 = t0 + t * b0, t1 + t * b1, t2 + t * b2, t3 + t * b3
+                u0, u1, u2, u3 = u0 + u * b0, u1 + u * b1, u2 + u * b2, u3 + u * b3
+            out[k, h], out[k, i], out[k, j], out[k, g] = s0, s1, s2, s3
+            out[k + 1, h], out[k + 1, i], out[k + 1, j], out[k + 1, g] = t0, t1, t2, t3
+            out[k + 2, h], out[k + 2, i], out[k + 2, j], out[k + 2, g] = u0, u1, u2, u3
+        for k in range(threes, len(A)):
+            s0 = s1 = s2 = s3 = zero
+            for a in range(B.shape[1]):
+                s = A[k, a]
+                s0, s1 = s0 + s * _less(B[h, a], centre, a), s1 + s * _less(B[i, a], centre, a)
+                s2, s3 = s2 + s * _less(B[j, a], centre, a), s3 + s * _less(B[g, a], centre, a)
+            out[k, h], out[k, i], out[k, j], out[k, g] = s0, s1, s2, s3
+
+
+@kernel
+def add_combinations(out: Array, R: Array, B: Array, centre: Array | None) -> None:
+    """Add R B to `out`. It starts from the last rows, which `inner_products` left in the cache."""
+    threes, odd = len(R) // 3 * 3, len(B) % 4
+    for h in range(len(B) - 4, -1, -4):
+        i, j, g = h + 1, h + 2, h + 3
+        for k in range(0, threes, 3):
+            s0, s1, s2, s3 = R[k, h], R[k, i], R[k, j], R[k, g]
+            t0, t1, t2, t3 = R[k + 1, h], R[k + 1, i], R[k + 1, j], R[k + 1, g]
+            u0, u1, u2, u3 = R[k + 2, h], R[k + 2, i], R[k + 2, j], R[k + 2, g]
+            for a in range(B.shape[1]):
+                b0, b1 = _less(B[h, a], centre, a), _less(B[i, a], centre, a)
+                b2, b3 = _less(B[j, a], centre, a), _less(B[g, a], centre, a)
+                out[k, a] += s0 * b0 + s1 * b1 + s2 * b2 + s3 * b3
+                out[k + 1, a] += t0 * b0 + t1 * b1 + t2 * b2 + t3 * b3
+                out[k + 2, a] += u0 * b0 + u1 * b1 + u2 * b2 + u3 * b3
+        for k in range(threes, len(R)):
+            s0, s1, s2, s3 = R[k, h], R[k, i], R[k, j], R[k, g]
+            for a in range(B.shape[1]):
+                b0, b1 = _less(B[h, a], centre, a), _less(B[i, a], centre, a)
+                b2, b3 = _less(B[j, a], centre, a), _less(B[g, a], centre, a)
+                out[k, a] += s0 * b0 + s1 * b1 + s2 * b2 + s3 * b3
+    for i in range(odd):
+        for k in range(len(R)):
+            factor = R[k, i]
+            for a in range(B.shape[1]):
+                out[k, a] += factor * _less(B[i, a], centre, a)
+
+
+@kernel
+def aligned(rows: int, columns: int, dtype: Any) -> Array:
+    """An empty matrix that starts on a cache line. A load across two lines costs double."""
+    spare = np.empty(rows * columns + 16, dtype)
+    first = -np.int64(spare.ctypes.data) % 64 // spare.itemsize
+    return spare[first : first + rows * columns].reshape(rows, columns)
