@@ -1,5 +1,7 @@
 """The command `oodlearn`. It imports the library only once the arguments are sound."""
 
+import atexit
+import gc
 import io
 import re
 import sys
@@ -17,6 +19,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):  # A console's code page may lack a user's names.
             stream.reconfigure(errors="backslashreplace")
     options = parse(arguments)
+    gc.set_threshold(100_000)  # The imports make very many objects that are no garbage,
+    atexit.register(gc.freeze)  # and that need no search at the end.
     try:
         getattr(commands, options.command)(options)
     except KeyboardInterrupt:

@@ -7,6 +7,8 @@ import numpy as np
 
 from oodlearn.fitting import Hypothesis, Trainer
 from oodlearn.fitting.hypotheses import Constant
+from oodlearn.kernels import kernel
+from oodlearn.kernels.bits import as_bits, as_float
 from oodlearn.losses import Loss, Truth
 from oodlearn.sampling.holdouts import Holdout, Measure, Trial
 from oodlearn.typing import Array
@@ -67,16 +69,23 @@ class Scorer:
             return [[False] * width] * sizes
         for holdout in trial.holdouts:
             by_need = stacked.hypothesis.outputs(holdout.X, {m.needs for m in holdout.measures})
-            for i, rows in enumerate(holdout.rows):
-                truth = holdout.truth.take(rows)
-                for measure in holdout.measures:
-                    own = by_need[measure.needs][i * width : (i + 1) * width]
-                    own = own if isinstance(rows, slice) else own.take(rows, axis=1)
-                    at = measure.loss, i
-                    sheet.risk[at] = measure.risks(truth, own)
-                    if sheet.influence is not None:
-                        sheet.influence[at] = self._influence(measure, truth, own, sheet.influence)
+            for measure in holdout.measures:
+                self._score_stack(measure, holdout, by_need[measure.needs], sheet)
         return stacked.holds.tolist()
+
+    def _score_stack(self, measure: Measure, test: Holdout, outputs: Array, sheet: Sheet) -> None:
+        sizes, width = (risk := sheet.risk[measure.loss]).shape
+        if measure.by_row and test.fair is not None and sheet.influence is None:
+            risk[:] = _fair_means(measure.by_row(test.truth, outputs), test.fair)
+            return
+        for i in range(sizes):
+            rows, own = test.rows(i), outputs[i * width : (i + 1) * width]
+            truth, own = test.truth.take(rows), own if test.fair is None else own.take(rows, axis=1)
+            risk[i] = measure.risks(truth, own)
+            if sheet.influence is not None:
+                sheet.influence[measure.loss, i] = self._influence(
+                    measure, truth, own, sheet.influence
+                )
 
     def _score_one(self, fit: Hypothesis, test: Holdout, sheet: Sheet, i: int, j: int) -> None:
         by_need = fit.outputs(test.X, {measure.needs for measure in test.measures})
@@ -99,13 +108,29 @@ class Scorer:
         for holdout in trial.holdouts:
             for measure in holdout.measures:
                 ranks, guess = measure.needs == "scores", self.constants[measure.loss]
-                if ranks and len(y := holdout.truth.y) and np.ptp(y[holdout.rows[i]]) == 0:
+                if ranks and len(y := holdout.truth.y) and np.ptp(y[holdout.rows(i)]) == 0:
                     sheet.fallback[measure.loss, i] = True  # One class cannot be ranked.
                 if sheet.constant is None or guess is None:
                     continue
-                truth = holdout.truth.take(holdout.rows[i])
+                truth = holdout.truth.take(holdout.rows(i))
                 if ranks and not guess.ndim:  # A closed form reads a class off its score.
                     guess = np.arange(trial.nest.rows.n_predicted) == guess
                 shape = 1, len(truth.y) or holdout.X.shape[0], *guess.shape
                 outputs = np.full(shape, guess, float if guess.ndim else guess.dtype)
                 sheet.constant[measure.loss, i] = measure.risks(truth, outputs)[0]
+
+
+@kernel
+def _fair_means(values: Array, fair: Array) -> Array:
+    """n × m: each cell's mean over the rows of its n."""
+    means = np.empty((len(fair), len(values) // len(fair)))
+    for i in range(len(means)):
+        own, count = fair[i], 0
+        for row in range(len(own)):
+            count += own[row]
+        for j in range(means.shape[1]):
+            cell, total = values[i * means.shape[1] + j], 0.0
+            for row in range(len(own)):
+                total += as_float(as_bits(cell[row] * 1.0) & -np.int64(own[row]))  # With no branch.
+            means[i, j] = total / count
+    return means

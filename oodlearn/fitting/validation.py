@@ -1,6 +1,7 @@
 """How well a fit would predict some of its own rows, had it not seen them."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -24,13 +25,16 @@ def held_out_likelihood(trainer: Trainer, fitted: Hypothesis, rows: Rows, seed: 
     return likelihood(outputs, rows, target)
 
 
-def likelihood(outputs: Array, rows: Rows, wanted: Array) -> float:
-    """The log-likelihood of the `wanted` rows, from each one's number or class's probability."""
-    weights = rows.weights[wanted]
+def likelihood(outputs: Array, rows: Rows, wanted: Array) -> Any:
+    """The log-likelihood of the `wanted` rows, from each one's number or class's probability.
+
+    `outputs` may have a leading axis of fits.
+    """
+    weights = np.ones(outputs.shape[-1]) if rows.weight is None else rows.weight[wanted]
     if not rows.n_classes:  # Normal errors, at their likeliest variance.
-        return -len(weights) / 2 * np.log(weights @ (outputs - rows.y[wanted]) ** 2 + 1e-300)
+        return -len(weights) / 2 * np.log((outputs - rows.y[wanted]) ** 2 @ weights + 1e-300)
     logarithms = np.log(outputs + LEAST_PROBABILITY / rows.n_predicted)
-    return weights @ logarithms * len(weights) / weights.sum()
+    return logarithms @ weights * len(weights) / weights.sum()
 
 
 def by_folds(

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oodlearn.kernels import kernel
-from oodlearn.kernels.linalg import add_scaled, gram, transpose_into
+from oodlearn.kernels.linalg import add_scaled, gram, inner, transpose_into
 from oodlearn.kernels.products import add_combinations, aligned, inner_products
 from oodlearn.typing import Array
 
@@ -33,6 +33,23 @@ def _columns(X: Array, centre: Array, unit: Array, one: float) -> Array:
             Z[a, i] = (Z[a, i] - centre[a]) * unit[a]
     Z[-1] = one
     return Z
+
+
+@kernel
+def centred_columns(X: Array, index: Array, w: Array, one: float) -> tuple[Array, Array]:
+    """The whole Z of the rows at `index`, in their own units, and the centre that it has."""
+    d, total = X.shape[1], 0.0
+    Z, centre = np.empty((d + 1, len(w))), np.empty(d)
+    for i in range(len(w)):
+        total += w[i]
+        Z[d, i] = one
+        for a in range(d):
+            Z[a, i] = X[index[i], a]
+    for a in range(d):
+        centre[a] = mean = inner(Z[a], w) * one / total
+        for i in range(len(w)):
+            Z[a, i] -= mean
+    return Z, centre
 
 
 def design_of(

@@ -80,7 +80,9 @@ def factorise(A: Array, tolerance: float) -> tuple[Array, Array]:
         place, best = -1, tolerance
         for p in range(rank, size):
             i = order[p]
-            left[i] -= L[i, rank - 1] ** 2  # At first this is the last column, still all zeros.
+            left[i] -= (
+                L[i, rank - 1] * L[i, rank - 1]
+            )  # At first this is the last column, still all zeros.
             if left[i] > 0 and left[i] > best * diagonal[i]:
                 place, best = p, left[i] / diagonal[i]
         if place < 0:
@@ -104,50 +106,74 @@ def whiten(L: Array, pivots: Array, b: Array) -> Array:
 
 
 @kernel
-def substitute(L: Array, pivots: Array, b: Array) -> None:
-    """Replace b by a solution of L Lᵀ x = b that is zero on the dependent columns."""
-    z = whiten(L, pivots, b)
-    b[:] = 0.0
-    for k in range(len(z) - 1, -1, -1):
+def _unwhiten(L: Array, pivots: Array, z: Array, x: Array) -> None:
+    """Write the x with Lᵀ x = z that is zero on the dependent columns. It overwrites z."""
+    for a in range(len(x)):
+        x[a] = 0.0
+    for k in range(len(pivots) - 1, -1, -1):
         row = pivots[k]
-        b[row] = value = z[k] / L[row, k]
+        x[row] = value = z[k] / L[row, k]
         for j in range(k):
             z[j] -= L[row, j] * value
 
 
 @kernel
-def _orthonormal_basis(L: Array, rank: int) -> Array:
-    basis = np.empty((rank, len(L)))
-    for k in range(rank):
-        column = basis[k]
+def substitute(L: Array, pivots: Array, b: Array) -> None:
+    """Replace b by a solution of L Lᵀ x = b that is zero on the dependent columns."""
+    _unwhiten(L, pivots, whiten(L, pivots, b), b)
+
+
+@kernel
+def _take_off(basis: Array, b: Array) -> None:
+    """Remove b's part along some orthonormal rows."""
+    for _ in range(2):  # The second pass removes what rounding left of the first.
+        for k in range(len(basis)):
+            add_scaled(b, -inner(b, basis[k]), basis[k])
+
+
+@kernel
+def _basis(L: Array, pivots: Array, of_range: bool) -> Array:
+    """Orthonormal rows that span the range of L Lᵀ, or else its null space."""
+    basis, k = np.empty((len(pivots) if of_range else len(L) - len(pivots), len(L))), 0
+    for a in range(len(L)):
+        if k == len(basis):
+            break
+        if of_range:
+            for i in range(len(L)):
+                basis[k, i] = L[i, a]
+        elif a in pivots:
+            continue
+        else:
+            _unwhiten(L, pivots, L[a].copy(), basis[k])
+            basis[k, a] = -1.0
+        _take_off(basis[:k], basis[k])
+        unit = 1 / np.sqrt(inner(basis[k], basis[k]))
         for i in range(len(L)):
-            column[i] = L[i, k]
-        for _ in range(2):  # The second pass removes what rounding left of the first.
-            for j in range(k):
-                add_scaled(column, -inner(column, basis[j]), basis[j])
-        length = np.sqrt(inner(column, column))
-        for i in range(len(L)):
-            column[i] /= length
+            basis[k, i] *= unit
+        k += 1
     return basis
 
 
 @kernel
-def _project(basis: Array, b: Array) -> None:
-    original = b.copy()
-    b[:] = 0.0
-    for k in range(len(basis)):
-        add_scaled(b, inner(original, basis[k]), basis[k])
+def _project(basis: Array, of_range: bool, b: Array) -> None:
+    """Onto the range."""
+    rest = b.copy() if of_range else b
+    _take_off(basis, rest)
+    if of_range:
+        add_scaled(b, -1.0, rest)
 
 
 @kernel
 def solve_min_norm(A: Array, B: Array, tolerance: float) -> None:
     """Replace each row b of B by A⁺ b, for a positive semi-definite A."""
     L, pivots = factorise(A, tolerance)
-    singular = len(pivots) < len(A)
-    basis = _orthonormal_basis(L, len(pivots)) if singular else L
+    if len(pivots) == len(A):
+        for k in range(len(B)):
+            substitute(L, pivots, B[k])
+        return
+    of_range = 2 * len(pivots) < len(A)  # Whichever is the smaller.
+    basis = _basis(L, pivots, of_range)
     for k in range(len(B)):
-        if singular:
-            _project(basis, B[k])
+        _project(basis, of_range, B[k])
         substitute(L, pivots, B[k])
-        if singular:
-            _project(basis, B[k])
+        _project(basis, of_range, B[k])

@@ -59,9 +59,8 @@ class _AreaLoss(ClassLoss):
         for k in ranked:
             for side, sign in ((y == k, -1), (y != k, 1)):
                 beaten = _beaten(outputs[:, side, k], outputs[:, ~side, k])
-                values[:, side] += (
-                    sign * (beaten - beaten.mean(axis=1, keepdims=True)) / side.mean()
-                )
+                beaten -= beaten.mean(axis=1, keepdims=True)
+                values[:, side] += beaten * (sign * len(y) / beaten.shape[1])
         return values / max(len(ranked), 1)
 
 

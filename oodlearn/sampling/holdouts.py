@@ -4,12 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from oodlearn.losses import Loss, Truth
+from oodlearn.losses import Loss, RowLoss, Truth
 from oodlearn.sampling.features import take
 from oodlearn.sampling.nests import Nest
 from oodlearn.typing import Array
 
-Index = Array | slice
 EVERY_ROW = slice(None)
 BUCKETS = 64  # A table's test units are dealt into so many, and each fit keeps a number for each.
 
@@ -21,21 +20,26 @@ class Measure:
     loss: int  # Its position among the task's losses.
     needs: str  # The method of `Hypothesis` that gives those outputs.
     risks: Callable[[Truth, Array], Array]  # Of the test rows and the outputs on them.
+    by_row: Callable[[Truth, Array], Array] | None = None  # If a risk is a mean, what of.
 
 
 @dataclass(slots=True)
 class Holdout:
-    """Inputs to predict on. `rows[i]` picks those that are fair for the nest's i-th n."""
+    """Inputs to predict on."""
 
     X: Any
     truth: Truth  # It has no rows where a closed form needs none.
-    rows: list[Index]
     measures: list[Measure]
+    fair: Array | None = None  # For each n of the nest, which rows it may be tested on, if not all.
+
+    def rows(self, i: int) -> Array | slice:
+        """Those of the nest's i-th n."""
+        return EVERY_ROW if self.fair is None else self.fair[i].nonzero()[0]
 
     def for_size(self, i: int) -> "Holdout":
-        """Only the rows of the nest's i-th n."""
-        rows = self.rows[i]
-        return Holdout(take(self.X, rows), self.truth.take(rows), [EVERY_ROW], self.measures)
+        """With only those rows."""
+        rows = self.rows(i)
+        return Holdout(take(self.X, rows), self.truth.take(rows), self.measures)
 
 
 @dataclass(slots=True)
@@ -49,4 +53,6 @@ class Trial:
 
 def on_labels(position: int, loss: Loss) -> Measure:
     """The mean loss on labelled rows."""
-    return Measure(position, loss.needs, loss.risks)
+    return Measure(
+        position, loss.needs, loss.risks, loss.values if isinstance(loss, RowLoss) else None
+    )

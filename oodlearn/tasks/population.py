@@ -8,7 +8,7 @@ import pandas as pd
 
 from oodlearn.losses import Loss, Truth
 from oodlearn.sampling.features import form_of
-from oodlearn.sampling.holdouts import EVERY_ROW, Holdout, Trial, on_labels
+from oodlearn.sampling.holdouts import Holdout, Trial, on_labels
 from oodlearn.sampling.nests import Nest
 from oodlearn.sampling.rows import TARGET, Rows
 from oodlearn.sampling.seeds import Keys, generator
@@ -104,7 +104,7 @@ class Population(Data):
         place = domain.argsort(kind="stable").argsort()
         X, labels = (np.concatenate(column)[place] for column in zip(*streams, strict=True))
 
-        holdouts, classes = self._holdouts(labels, len(n), keys.test, test_size, linear)
+        holdouts, classes = self._holdouts(labels, keys.test, test_size, linear)
         rows = Rows(X, as_targets(labels, classes), classes, None, domain, None, form_of(X))
         if unlabelled:
             rows.unlabelled = self.sample(self.target, generator(keys.target, 0, 1), unlabelled)[0]
@@ -137,11 +137,10 @@ class Population(Data):
         return np.concatenate([X for X, _ in chunks])[index], labels
 
     def _holdouts(
-        self, labels: Array, sizes: int, key: int, test_size: int, linear: bool
+        self, labels: Array, key: int, test_size: int, linear: bool
     ) -> tuple[list[Holdout], Array | None]:
         """For each loss the best measure there is, and the classes that this trial has met."""
         known = self.target if isinstance(self.target, Distribution) else None
-        every_row: list[Any] = [EVERY_ROW] * sizes
         # A distribution's own formulas count classes as it does, so no source may add one.
         if known and self.classes is not None and len(self.classes) != known.n_classes:
             known = None
@@ -149,9 +148,7 @@ class Population(Data):
         if known and linear:
             exact = [each for i, loss in left.items() if (each := known.closed_form(i, loss))]
             if exact:
-                holdouts.append(
-                    Holdout(known.probes, Truth(np.zeros(0), self.classes), every_row, exact)
-                )
+                holdouts.append(Holdout(known.probes, Truth(np.zeros(0), self.classes), exact))
             for each in exact:
                 del left[each.loss]
         if not left:
@@ -164,4 +161,4 @@ class Population(Data):
         by_posterior = known.measures(X, left) if known else {}
         y = as_targets(y, classes)
         measures = [by_posterior.get(i) or on_labels(i, loss) for i, loss in left.items()]
-        return [*holdouts, Holdout(X, Truth(y, classes), every_row, measures)], classes
+        return [*holdouts, Holdout(X, Truth(y, classes), measures)], classes

@@ -1,13 +1,14 @@
 """Let the training rows say how much each source is worth."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import log_expit
 
-from oodlearn.fitting import Capabilities, Hypothesis, Rows, Trainer
+from oodlearn.fitting import Capabilities, Hypothesis, Nest, Rows, Stacked, Trainer
 from oodlearn.fitting.validation import held_out_likelihood, likelihood
 from oodlearn.learners import LogisticRegression, Ridge, Standardized
 from oodlearn.learners.linear.leave_out import own_outputs
@@ -79,11 +80,26 @@ class Adaptive(Transfer):
         return Trainer(PartialPooling(self.learner))
 
     def train(self, rows: Rows, seed: int, start: Hypothesis | None = None) -> Hypothesis:
+        return self._train(rows, seed, partial(_fit, self._inner, rows, seed, 0.0, USELESS))
+
+    def train_nest(self, nest: Nest) -> Stacked | None:
+        """The target alone is fitted once for each n, whatever m is."""
+        if not self.capabilities.seeded or nest.rows.target_classes:
+            return None
+        alone = cache(lambda n: _fit(self._inner, nest.cell(0, n), nest.seed, 1.0, USELESS))
+
+        def fit(j: int, i: int) -> Hypothesis:
+            m, n = nest.m[j], nest.n[i]
+            return self._train(nest.cell(m, n), nest.seed, lambda: alone(n)._replace(weight=0.0))
+
+        return Stacked.of(nest, nest.complete(), fit)
+
+    def _train(self, rows: Rows, seed: int, alone: Callable[[], _Fit]) -> Hypothesis:
         can, target, sources = self._inner.capabilities, rows.is_target, rows.sources().tolist()
         if not sources or not target.any():
             only, weights = [self._inner.train(rows, seed)], dict.fromkeys(sources, 1.0)
             return _Average(only, np.ones(1), rows.n_predicted, self._output, weights)
-        fits = [_fit(self._inner, rows, seed, 0.0, USELESS)]
+        fits = [alone()]
         shifts = can.linear and rows.form != "frame"
         if shifts and rows.form != "sparse" and self._output != "scores":
             fits.append(_fit(self._partial, rows, seed, 1.0, PARTIAL))
@@ -114,8 +130,9 @@ class Adaptive(Transfer):
         if isinstance(mixed, PooledRule) and mixed.sources and rows.form == "matrix":
             # Each source's own rule is at hand.
             y, raws = rows.y[target], mixed.sources.raw(rows.X[target])
-            outputs = (own_outputs(raw, y, mixed.classifies) for raw in raws)
-            odds = TEMPER * np.array([likelihood(each, rows, target) for each in outputs])
+            side_by_side = raws.swapaxes(0, 1).reshape(raws.shape[1], -1)
+            outputs = own_outputs(side_by_side, np.tile(y, len(raws)), mixed.classifies)
+            odds = TEMPER * likelihood(outputs.reshape(len(raws), -1), rows, target)
             return odds - max(fits[0].evidence, np.median(odds))
         parts = (rows.where(target | (rows.domain == source)) for source in sources)
         return (
@@ -129,7 +146,8 @@ class Adaptive(Transfer):
         shares[shares < NEGLIGIBLE] = 0
         shares /= shares.sum()
         members = [each for each, share in zip(hypotheses, shares, strict=True) if share]
-        by_source = {source: own * float(shares @ weights) for source, own in trust.items()}
+        weight = float(shares @ weights)
+        by_source = {source: own * weight for source, own in trust.items()}
         return _Average(members, shares[shares > 0], n_classes, self._output, by_source)
 
 

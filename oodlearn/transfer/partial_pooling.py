@@ -1,6 +1,7 @@
 """Give each domain a rule of its own, drawn towards the rule that they share."""
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
@@ -8,12 +9,12 @@ from sklearn.utils.extmath import randomized_svd
 from oodlearn.fitting import Capabilities, Hypothesis, LinearRule, Rows, capabilities_of
 from oodlearn.fitting.preparing import default_name
 from oodlearn.fitting.scaling import Scaler
-from oodlearn.learners import LogisticRegression, Ridge
-from oodlearn.learners.linear.leave_out import derivatives, moves, own_outputs
+from oodlearn.learners.linear.leave_out import Groups, derivatives, own_outputs
+from oodlearn.learners.linear.logistic import fit_logistic
 from oodlearn.sampling.features import MATRIX
 from oodlearn.transfer.base import Transfer
 from oodlearn.transfer.fine_tuning import as_rule
-from oodlearn.transfer.mixed_model import fit_mixed_model
+from oodlearn.transfer.mixed_model import MixedModel
 from oodlearn.typing import Array, Estimator
 
 MOST_AXES = 48  # Along which the domains' slopes may differ.
@@ -57,43 +58,50 @@ class PartialPooling(Transfer):
 
     def train(self, rows: Rows, seed: int, start: Hypothesis | None = None) -> Hypothesis:
         assert rows.domain is not None
-        names, domain = np.unique(np.maximum(rows.domain, -1), return_inverse=True)
-        if len(names) < 2:
+        domain = np.maximum(rows.domain, -1)
+        order = domain.argsort(kind="stable")
+        starts = np.flatnonzero(np.diff(domain[order], prepend=-2, append=domain.max() + 1))
+        if len(starts) < 3:
             return self._inner.train(rows, seed)
-        scaler, target = Scaler.of(rows), rows.is_target
-        Z = scaler(rows.X)
+        scaler, target = Scaler.of(rows), slice(np.count_nonzero(domain < 0))
+        whole, rows = rows, rows.take(order)
+        Z, classifies = scaler(rows.X), rows.n_classes > 0
         if Z.shape[1] > MOST_AXES:
-            rule = as_rule(self._inner.train(rows, seed), scaler, rows.n_classes)
-        else:  # It is only where Newton's method starts.
-            plain = LogisticRegression() if rows.n_classes else Ridge()
-            rule = as_rule(
-                scaler.absorbed(plain.train(rows.with_features(Z), seed)), scaler, rows.n_classes
-            )
-        axes, slopes = _principal_axes(Z), rule.coef / scaler.unit
-        beyond = slopes - slopes @ axes.T @ axes
-        design, offset = np.column_stack([Z @ axes.T, np.ones(len(Z))]), beyond @ Z.T
-        raw = rule.raw(rows.X)
-        for _ in range(NEWTON_STEPS if rows.n_classes else 1):
+            rule = as_rule(self._inner.train(whole, seed), scaler, rows.n_classes)
+            axes = randomized_svd(
+                scaler(whole.X), min(MOST_AXES, len(Z)), n_iter=2, random_state=0
+            )[2]
+            slopes, raw = rule.coef / scaler.unit, rule.raw(rows.X)
+            beyond = slopes - slopes @ axes.T @ axes
+            Z, offset = Z @ axes.T, beyond @ Z.T
+        else:  # A plain fit is only where Newton's method starts.
+            raw = fit_logistic(rows.with_features(Z), 1.0).raw(Z) if classifies else rows.y[None]
+            axes, beyond, offset = np.eye(Z.shape[1]), 0.0, 0.0
+        design = np.concatenate([Z, np.ones((len(Z), 1))], axis=1)
+        for _ in range(NEWTON_STEPS if classifies else 1):
             pulls, curvatures = derivatives(rows, raw, LEAST_CURVATURE)
             aims = (raw - offset - pulls / curvatures).T
-            posterior = fit_mixed_model(
-                design[:, :-1], aims, curvatures, domain, rows.n_classes == 2
-            )
-            raw = offset + _by_domain(design, posterior.coef, domain)
+            model = MixedModel(design, aims, curvatures, starts, rows.n_classes == 2)
+            raw = offset + _by_domain(design, model.coef, starts)
 
         def unscaled(coef: Array) -> tuple[Array, Array]:
             own = (coef[..., :-1, :].swapaxes(-1, -2) @ axes + beyond) * scaler.unit
             return own, coef[..., -1, :] - own @ scaler.mean
 
-        if not target.any():
-            return LinearRule(*unscaled(posterior.shared), rule.classifies)
-        found = PooledRule(*unscaled(posterior.coef[0]), rule.classifies)
-        found.sources = LinearRule(*unscaled(posterior.coef[1:]), rule.classifies)
-        pulls = derivatives(rows, raw)[0][:, target]
-        groups = None if rows.groups is None else rows.groups[target]
-        white = _within_reach(design[target] @ posterior.root, curvatures[target])
-        moved = raw[:, target] + moves(white, pulls, curvatures[target], groups)
-        found.held_out = own_outputs(moved, rows.y[target], rule.classifies)
+        if not target.stop:
+            return LinearRule(*unscaled(model.shared), classifies)
+        coef, intercept = unscaled(model.coef)
+        found = PooledRule(coef[0], intercept[0], classifies)
+        found.sources = LinearRule(coef[1:], intercept[1:], classifies)
+        own, raw, curvatures = (
+            rows.take(np.arange(target.stop)),
+            raw[:, target].copy(),
+            curvatures[target],
+        )
+        groups = Groups(own.groups, own.is_target)
+        white = _within_reach(design[target], model.first_covariance(), curvatures)
+        raw += groups.moves(white.take(groups.rows, axis=1), derivatives(own, raw)[0], curvatures)
+        found.held_out = own_outputs(raw, own.y, classifies)
         return found
 
     def leave_out(self, hypothesis: Hypothesis, rows: Rows) -> Array | None:
@@ -103,18 +111,18 @@ class PartialPooling(Transfer):
         return hypothesis.held_out if isinstance(hypothesis, PooledRule) else None
 
 
-def _principal_axes(Z: Array) -> Array:
-    if Z.shape[1] <= MOST_AXES:
-        return np.eye(Z.shape[1])
-    return randomized_svd(Z, min(MOST_AXES, len(Z)), n_iter=2, random_state=0)[2]
-
-
-def _by_domain(design: Array, coef: Array, domain: Array) -> Array:
+def _by_domain(design: Array, coef: Array, starts: Array) -> Array:
     """Outputs × rows, each row by its own domain's rule."""
-    return np.array([np.einsum("ij,ij->i", design, own[domain]) for own in coef.transpose(2, 0, 1)])
+    runs = zip(coef, pairwise(starts.tolist()), strict=True)
+    return np.concatenate([design[first:stop].dot(own) for own, (first, stop) in runs]).T.copy()
 
 
-def _within_reach(white: Array, curvatures: Array) -> Array:
-    """Doubt about the spreads adds variance, but no rows can weigh more than the whole fit."""
-    values, axes = np.linalg.eigh((white.T * curvatures) @ white)
-    return white @ axes * np.sqrt(0.98 / np.maximum(values, 0.98))
+def _within_reach(design: Array, covariance: Array, curvatures: Array) -> Array:
+    """A square root of the covariance, times each row.
+
+    Doubt about the spreads adds variance, but no rows can weigh more than the whole fit.
+    """
+    values, axes = np.linalg.eigh(covariance)
+    white = (axes * np.sqrt(values.clip(0))).T @ design.T
+    values, axes = np.linalg.eigh((white * curvatures) @ white.T)
+    return (axes * np.sqrt(0.98 / np.maximum(values, 0.98))).T @ white

@@ -17,13 +17,11 @@ def test_at_fixed_spreads_it_is_the_normal_posterior(monkeypatch):
     )
     prior = 1e7 + X @ X.T + (domain == domain[:, None]) * (0.7 + 0.2 * centred @ centred.T)
     gain = prior @ np.linalg.inv(prior + np.diag(1 / w))
-    found, design = (
-        mixed_model.fit_mixed_model(X, y[:, None], w, domain, True),
-        np.c_[X, np.ones(30)],
-    )
+    design = np.c_[X, np.ones(30)]
+    found = mixed_model.MixedModel(design, y[:, None], w, np.array([0, 8, 10, 30]), True)
     assert (design * found.coef[domain, :, 0]).sum(axis=1) == pytest.approx(gain @ y, abs=1e-5)
-    root = design[:8] @ found.root
-    assert root @ root.T == pytest.approx((gain / w)[:8, :8], abs=1e-5)
+    covariance = design[:8] @ found.first_covariance() @ design[:8].T
+    assert covariance == pytest.approx((gain / w)[:8, :8], abs=1e-5)
 
 
 def schools(spread, classes, seed=0):

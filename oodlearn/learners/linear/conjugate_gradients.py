@@ -16,6 +16,7 @@ from oodlearn.kernels import kernel
 from oodlearn.kernels.design import STRIP, Design, apply, design_of, pull_back
 from oodlearn.kernels.linalg import add_scaled, inner, substitute
 from oodlearn.kernels.products import add_combinations, aligned, inner_products
+from oodlearn.learners.linear.linear_learner import penalty_of
 from oodlearn.learners.linear.preconditioning import AXES, Preconditioner
 from oodlearn.typing import Array
 
@@ -63,7 +64,7 @@ class NewtonSystem:
             rough = design._replace(X=single, centre=None)
             if rows > AXES and X.size > CACHED:
                 guide = Preconditioner.of_axes(rough, w, spread, strength)
-        return cls(design, rough, np.append(np.full(d, float(strength)), 0.0), spread, guide)
+        return cls(design, rough, penalty_of(X, strength), spread, guide)
 
     def head(self, rows: int) -> "NewtonSystem":
         """Of the first rows alone."""
@@ -155,8 +156,8 @@ def _own_curvatures(curvatures: Array) -> Array:
     if outputs == 1:
         return curvatures.reshape(fits, rows)
     own = np.empty((fits * outputs, rows))
-    for fit, stakes in enumerate(curvatures):
-        weights = np.zeros(rows)
+    for fit in range(fits):
+        stakes, weights = curvatures[fit], np.zeros(rows)
         for k in range(outputs):
             add_scaled(weights, 1.0, stakes[k])
         for k in range(outputs):
@@ -195,8 +196,8 @@ def _precondition(
 ) -> Array:
     result = residual.copy()
     if len(guide.factors):
-        for k, pivots in enumerate(guide.pivots):
-            substitute(guide.factors[k], pivots[: pivots[-1]], result[k])
+        for k in range(len(result)):
+            substitute(guide.factors[k], guide.pivots[k, : guide.pivots[k, -1]], result[k])
     elif len(guide.axes):
         single = _times(np.empty(units.shape, np.float32), residual, units)
         along = np.empty(cuts.shape, np.float32)
@@ -254,8 +255,8 @@ def _hessian_times(V: Array, design: Design, curvatures: Array, penalty: Array) 
     for first in range(0, len(X), step):
         part = Design(X[first : first + step], centre, unit, one, Z)
         moves = apply(V, part)
-        for fit, own in enumerate(curvatures):
-            _bend(moves[fit * outputs : (fit + 1) * outputs], own, first)
+        for fit in range(len(curvatures)):
+            _bend(moves[fit * outputs : (fit + 1) * outputs], curvatures[fit], first)
         add_scaled(total, 1.0, pull_back(moves, part))
     return total
 
@@ -282,8 +283,9 @@ def _solve(
     going, products = np.ones(fits, np.bool_), 0
     while True:
         guided = _precondition(residual.reshape(by_output), guide, *scales, outputs)
-        for fit, following in enumerate(guided.reshape(fits, -1)):
+        for fit in range(fits):
             if going[fit]:
+                following = guided.reshape(fits, -1)[fit]
                 before, left[fit] = left[fit], inner(residual[fit], following)
                 first[fit] = first[fit] if products else left[fit]
                 going[fit] = left[fit] > slack[fit] ** 2 * first[fit]
@@ -292,7 +294,8 @@ def _solve(
         if products == most or not going.any():
             break
         changes = _hessian_times(direction.reshape(by_output), rough, curvatures, penalty)
-        for fit, change in enumerate(changes.reshape(fits, -1)):
+        for fit in range(fits):
+            change = changes.reshape(fits, -1)[fit]
             curvature = inner(direction[fit], change)
             going[fit] &= curvature > 0
             if going[fit]:
@@ -300,8 +303,8 @@ def _solve(
                 add_scaled(residual[fit], -left[fit] / curvature, change)
         products += 1
     promise, missing = np.empty(fits), np.empty(fits)
-    for fit, own in enumerate(gradient.reshape(fits, -1)):
-        promise[fit] = inner(own, step[fit])
+    for fit in range(fits):
+        promise[fit] = inner(gradient.reshape(fits, -1)[fit], step[fit])
         missing[fit] = np.inf if going[fit] and not len(guide.factors) else slack[fit]
     move = apply(step.reshape(by_output), design).reshape(slopes.shape)
     return step.reshape(W.shape), move, promise, missing, products

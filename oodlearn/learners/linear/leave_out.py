@@ -4,92 +4,184 @@ That is exact for ridge regression, and near for logistic regression.
 """
 
 import numpy as np
-from scipy.linalg import lapack
 
 from oodlearn.fitting.hypotheses import Hypothesis
-from oodlearn.fitting.rules import LinearRule, as_probabilities, indicators
+from oodlearn.fitting.rules import LinearRule, indicators
+from oodlearn.kernels import kernel
+from oodlearn.kernels.design import centred_columns
 from oodlearn.kernels.exponential import softmax
+from oodlearn.kernels.linalg import factorise, inner
+from oodlearn.kernels.products import add_combinations, inner_products
+from oodlearn.learners.linear.linear_learner import is_wide, penalty_of, row_space
 from oodlearn.sampling.rows import Rows
 from oodlearn.typing import Array
 
 
 def by_newton_step(rule: Hypothesis, rows: Rows, wanted: Array) -> Array | None:
     """`Trainable.leave_out` for the `wanted` rows, given a rule with an intercept and a penalty."""
-    if not (rows.form == "matrix" and isinstance(rule, LinearRule) and np.all(rule.penalty)):
+    if not (isinstance(rule, LinearRule) and np.all(rule.penalty) and can_leave_out(rows, wanted)):
         return None
-    groups = rows.groups if repeats(rows.groups) else None
-    if not (np.count_nonzero(wanted) > 1 if groups is None else np.ptp(groups[wanted])):
-        return None
-    raw = rule.raw(rows.X)
-    slopes, curvatures = derivatives(rows, raw)
-    X, total = rows.X, curvatures.sum()
-    X, penalty = X - curvatures @ X / total, rule.penalty
-    if X.shape[1] > len(X):  # Only inner products matter.
-        X, penalty = np.transpose(np.linalg.qr((X / np.sqrt(np.asarray(penalty))).T, "r")), 1.0
-    hessian = (X.T * curvatures) @ X
-    hessian.flat[:: len(hessian) + 1] += penalty + 1e-13 * hessian.diagonal()
-    root, _ = lapack.dtrtri(lapack.dpotrf(hessian)[0])
-    own = (
-        slice(None)
-        if wanted.all()
-        else wanted
-        if groups is None
-        else np.isin(groups, groups[wanted])
-    )
-    white = np.column_stack([X[own] @ root, np.full(len(raw[0, own]), total**-0.5)])
-    raw[:, own] += moves(
-        white, slopes[:, own], curvatures[own], None if groups is None else groups[own]
-    )
-    return own_outputs(raw.compress(wanted, axis=1), rows.y[wanted], rule.classifies)
+    raw, penalty = rule.raw(rows.X), np.asarray(rule.penalty)
+    if is_wide(rows):  # Only inner products matter.
+        scaled = (rows.X - rows.X[0]) / np.sqrt(penalty)
+        rows, penalty = rows.with_features(row_space(scaled)[0]), np.ones(1)
+    return LeavingOut(rows, wanted).outputs(raw, penalty)
+
+
+def can_leave_out(rows: Rows, wanted: Array) -> bool:
+    groups = wanted.nonzero()[0] if rows.groups is None else rows.groups[wanted]
+    return rows.form == "matrix" and bool((groups != groups[:1]).any())
+
+
+class LeavingOut:
+    """What is the same for every rule on the rows."""
+
+    def __init__(self, rows: Rows, wanted: Array) -> None:
+        self.rows, self.wanted = rows, wanted
+        self.Z = centred_columns(rows.X, np.arange(len(rows)), rows.weights, 1.0)[0]
+        self.groups = Groups(rows.groups, wanted)
+
+    def outputs(self, raw: Array, penalty: Array | float) -> Array:
+        """For the wanted rows, from a rule's raw outputs on them all."""
+        slopes, curvatures = derivatives(self.rows, raw)
+        white = _whiten(self.Z, curvatures, penalty_of(self.rows.X, penalty), self.groups.rows)
+        moved = raw + self.groups.moves(white, slopes, curvatures)
+        y = self.rows.y[self.wanted]
+        return own_outputs(moved.compress(self.wanted, axis=1), y, self.rows.n_classes > 0)
+
+
+class Groups:
+    """Those that hold a wanted row. `rows` has their members, one group after another."""
+
+    def __init__(self, groups: Array | None, wanted: Array) -> None:
+        self.rows, self.largest = wanted.nonzero()[0], 1
+        if groups is None or not repeats(groups):
+            return
+        if len(self.rows) < len(wanted):
+            self.rows = np.isin(groups, groups[wanted]).nonzero()[0]
+        self.rows = self.rows[groups[self.rows].argsort()]
+        ordered, is_first = groups[self.rows], np.ones(len(self.rows) + 1, bool)
+        is_first[1:-1] = ordered[1:] != ordered[:-1]
+        self.starts = is_first.nonzero()[0]
+        self.largest = int((self.starts[1:] - self.starts[:-1]).max())
+
+    def moves(self, white: Array, slopes: Array, curvatures: Array) -> Array:
+        """How far each row's outputs move when its group is left out.
+
+        `white` has a column for each of `rows`: a square root of the inverse Hessian times its own.
+        """
+        reach = np.zeros(len(curvatures))
+        reach[self.rows] = np.einsum("ij,ij->j", white, white)
+        moved = slopes * (reach / np.maximum(1 - curvatures * reach, 1e-12))
+        if self.largest > 1:
+            members = self.rows, self.starts, self.largest
+            _move_groups(moved, white, slopes, np.sqrt(curvatures), *members)
+        return moved
+
+
+def repeats(groups: Array) -> bool:
+    ordered = np.sort(groups)
+    return bool(np.count_nonzero(ordered[1:] == ordered[:-1]))
 
 
 def derivatives(rows: Rows, raw: Array, least: float = 1e-12) -> tuple[Array, Array]:
     """The slope of each row's loss in each output, and its curvature, averaged over outputs."""
     if rows.classes is None:
-        return (raw - rows.y) * rows.weights, rows.weights
-    softmax(P := raw.copy())
-    curvatures = (P * (1 - P)).sum(axis=0) / max(len(P) - 1, 1)
-    slopes = P - indicators(rows)
-    return slopes * rows.weights, np.maximum(curvatures, least) * rows.weights
-
-
-def moves(white: Array, slopes: Array, curvatures: Array, groups: Array | None) -> Array:
-    """How far each row's outputs move when its group is left out.
-
-    `white` has a row for each: the design times a square root of the inverse Hessian.
-    """
-    reach = np.einsum("ij,ij->i", white, white)
-    moved = slopes * (reach / np.maximum(1 - curvatures * reach, 1e-12))
-    for members in _larger_groups(groups):
-        A, pulls = white[members], slopes.T[members]
-        back = A.swapaxes(1, 2)
-        if A.shape[1] <= A.shape[2]:  # Solve for the rows or for the coefficients, the fewer.
-            inner = A @ back
-            moved.T[members] = _solve(inner * curvatures[members][:, None], inner @ pulls)
-        else:
-            moved.T[members] = A @ _solve(back @ (A * curvatures[members][..., None]), back @ pulls)
-    return moved
-
-
-def repeats(groups: Array | None) -> bool:
-    return groups is not None and not np.diff(np.sort(groups)).all()
-
-
-def _larger_groups(groups: Array | None) -> list[Array]:
-    """For each size above 1, the rows of the groups of that size: groups × size."""
-    if groups is None or not repeats(groups):
-        return []
-    order = groups.argsort(kind="stable")
-    _, first, sizes = np.unique(groups[order], return_index=True, return_counts=True)
-    return [order[first[sizes == size, None] + np.arange(size)] for size in set(sizes) - {1}]
-
-
-def _solve(own: Array, right: Array) -> Array:
-    return np.linalg.solve(np.eye(own.shape[-1]) * (1 + 1e-12) - own, right)
+        slopes, curvatures = raw - rows.y, np.ones(len(rows))
+    else:
+        softmax(P := raw.copy())
+        spreads = P - P * P
+        spreads = spreads[0] if len(P) == 1 else spreads.sum(axis=0) / (len(P) - 1)
+        slopes, curvatures = P - indicators(rows), np.maximum(spreads, least)
+    w = rows.weight
+    return (slopes, curvatures) if w is None else (slopes * w, curvatures * w)
 
 
 def own_outputs(raw: Array, y: Array, classifies: bool) -> Array:
     """For each row its predicted number, or the probability of its class."""
-    return (
-        as_probabilities(np.ascontiguousarray(raw))[np.arange(len(y)), y] if classifies else raw[0]
-    )
+    if not classifies:
+        return raw[0]
+    softmax(P := raw.copy())
+    return np.where(y, P[0], 1 - P[0]) if len(P) == 1 else P[y, np.arange(len(y))]
+
+
+@kernel
+def _whiten(Z: Array, curvatures: Array, penalty: Array, own: Array) -> Array:
+    """L⁻¹ times the columns `own` of Z, where L Lᵀ is the Hessian."""
+    scaled, hessian = np.empty(Z.shape), np.empty((len(Z), len(Z)))
+    for a in range(len(Z)):
+        for i in range(len(curvatures)):
+            scaled[a, i] = Z[a, i] * curvatures[i]
+    inner_products(hessian, scaled, Z, None)
+    for a in range(len(Z)):
+        hessian[a, a] += penalty[a]
+    L, pivots = factorise(hessian, 1e-13)
+    white, factors = np.empty((len(pivots), len(own))), np.empty((1, len(Z)))
+    for k in range(len(pivots)):
+        unit = 1 / L[pivots[k], k]
+        for i in range(len(own)):
+            white[k, i] = Z[pivots[k], np.uint64(own[i])] * unit
+        for j in range(k):
+            factors[0, j] = -L[pivots[k], j] * unit
+        add_combinations(white[k : k + 1], factors, white[:k], None)
+    return white
+
+
+@kernel
+def _solve_for(B: Array, t: Array, M: Array) -> None:
+    """Replace the start of each row of t by (I − B Bᵀ)⁻¹ times it. M is scratch space."""
+    size = len(B)
+    for a in range(size):
+        for b in range(a, size):
+            M[a, b] = (a == b) - inner(B[a], B[b])
+    for a in range(size):
+        M[a, a] = max(M[a, a], 1e-12)
+        for b in range(a + 1, size):
+            factor = M[a, b] / M[a, a]
+            for c in range(np.uint64(b), np.uint64(size)):
+                M[b, c] -= factor * M[a, c]
+            for k in range(len(t)):
+                t[k, b] -= factor * t[k, a]
+    for a in range(size - 1, -1, -1):
+        for k in range(len(t)):
+            for b in range(a + 1, size):
+                t[k, a] -= M[a, b] * t[k, b]
+            t[k, a] /= M[a, a]
+
+
+@kernel
+def _move_groups(
+    moved: Array, white: Array, slopes: Array, roots: Array, rows: Array, starts: Array, most: int
+) -> None:
+    """With A a group's part of `white` and C its curvatures, that is Aᵀ (I − A C Aᵀ)⁻¹ A slopes.
+
+    It is solved among the group's rows or among the coefficients, the fewer.
+    """
+    columns, outputs = len(white), len(slopes)
+    pulls, own = np.empty((outputs, columns)), np.empty((outputs, most))
+    M = np.empty((min(most, columns), min(most, columns)))
+    for group in range(len(starts) - 1):
+        first, size = starts[group], starts[group + 1] - starts[group]
+        if size == 1:
+            continue
+        few = size <= columns
+        B = np.empty((size, columns) if few else (columns, size))
+        for a in range(columns):
+            for i in range(size):
+                B[(i, a) if few else (a, i)] = white[a, first + i] * roots[rows[first + i]]
+            for k in range(outputs):
+                pulls[k, a] = 0.0
+                for i in range(size):
+                    pulls[k, a] += white[a, first + i] * slopes[k, rows[first + i]]
+        if not few:
+            _solve_for(B, pulls, M)
+        for k in range(outputs):
+            for i in range(size):
+                own[k, i] = 0.0
+                for a in range(columns):
+                    own[k, i] += pulls[k, a] * B[(i, a) if few else (a, i)]
+        if few:
+            _solve_for(B, own, M)
+        for k in range(outputs):
+            for i in range(size):
+                moved[k, rows[first + i]] = own[k, i] / roots[rows[first + i]]

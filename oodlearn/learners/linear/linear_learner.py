@@ -33,6 +33,13 @@ class LinearLearner(Learner):
         return rule.intercept if rule.classifies else rule.intercept[0]
 
 
+def penalty_of(X: Array, strength: Array | float) -> Array:
+    """For each feature, and then for the intercept, which has none."""
+    penalty = np.zeros(X.shape[1] + 1)
+    penalty[:-1] = strength
+    return penalty
+
+
 def is_wide(rows: Rows) -> bool:
     return rows.X.shape[1] > max(32, 1.5 * len(rows))
 

@@ -15,6 +15,7 @@ from oodlearn.fitting.learner import (
 )
 from oodlearn.fitting.protocol import Capabilities
 from oodlearn.fitting.rules import LinearRule, indicators, stack_rules
+from oodlearn.kernels.design import centred_columns
 from oodlearn.learners.linear.conjugate_gradients import NewtonSystem, fit_each_m
 from oodlearn.learners.linear.leave_out import by_newton_step
 from oodlearn.learners.linear.linear_learner import (
@@ -22,16 +23,21 @@ from oodlearn.learners.linear.linear_learner import (
     LinearLearner,
     in_row_space,
     is_wide,
+    penalty_of,
 )
 from oodlearn.learners.linear.logistic_descent import stochastic_descent
-from oodlearn.learners.linear.logistic_newton import is_small, small_newton, truncated_newton
+from oodlearn.learners.linear.logistic_newton import (
+    is_small,
+    small_nest,
+    small_newton,
+    truncated_newton,
+)
 from oodlearn.learners.linear.sparse import sparse_logistic
 from oodlearn.sampling.nests import Nest
 from oodlearn.sampling.rows import Rows
 from oodlearn.typing import Array, ClassWeight, Seed
 
 MOST_STIFFNESS = 1e6  # Beyond it, each cell of a nest is fitted on its own.
-_NO_SOURCE, _HOLDS = np.zeros(1, np.int64), np.ones((1, 1), bool)
 
 
 class LogisticRegression(LinearLearner):
@@ -149,15 +155,14 @@ def fit_logistic(
 ) -> LinearRule:
     """The best rule to add to the logits `offset`."""
     X, Y, weights, one = rows.X, indicators(rows), rows.weights, float(intercept)
-    offset = np.zeros(Y.shape) if offset is None else offset
+    offset = np.zeros(Y.shape) if offset is None else offset.copy()
     W = np.zeros((len(Y), X.shape[1] + 1))
     if start:
         W[:, :-1], W[:, -1] = start.coef, start.intercept
     if is_small(X, len(Y)):
-        cell = _NO_SOURCE, np.array([len(X)]), _HOLDS
-        steps = small_newton(
-            X, rows.y, weights, offset[0], *cell, float(strength), one, W, float(tol), max_iter
-        )
+        columns = centred_columns(X, np.arange(len(X)), weights, one)
+        penalty = penalty_of(X, strength)
+        steps = small_newton(*columns, Y, weights, penalty, W, offset, float(tol), max_iter)
     else:
         system = NewtonSystem.of(X, weights, strength, one)
         assert system
@@ -171,9 +176,8 @@ def _fit_nest(
     rows, holds, one = nest.rows, nest.complete(), float(intercept)
     outputs = rows.n_classes if rows.n_classes > 2 else 1
     if is_small(rows.X, outputs):
-        W, cells = np.zeros((holds.size, rows.X.shape[1] + 1)), (nest.m, nest.n, holds)
-        labelled = rows.X, rows.y, rows.weights, np.zeros(len(rows))
-        small_newton(*labelled, *cells, float(strength), one, W, float(tol), max_iter)
+        cells, penalty = (nest.m, nest.n, holds), penalty_of(rows.X, strength)
+        W = small_nest(rows.X, rows.y, rows.weights, *cells, penalty, one, float(tol), max_iter)
         return Stacked(LinearRule(W[:, None, :-1], W[:, -1:], True), holds)
     Y = indicators(rows)
 

@@ -8,6 +8,7 @@ from oodlearn.kernels import kernel
 from oodlearn.kernels.design import Design, design_of, weighted_squares
 from oodlearn.kernels.exponential import softmax
 from oodlearn.kernels.random import random_key, shuffle
+from oodlearn.learners.linear.linear_learner import penalty_of
 from oodlearn.typing import Array
 
 
@@ -17,7 +18,7 @@ def stochastic_descent(
     Y, w, d = indicators(rows), rows.weights, rows.X.shape[1]
     centre, W = w @ rows.X * (intercept / w.sum()), np.zeros((len(Y), d + 1))
     design = design_of(rows.X, centre, np.ones(d), float(intercept), whole=False)
-    steps = _descend(design, Y, w, np.append(np.full(d, strength), 0.0), W, float(tol), most, key)
+    steps = _descend(design, Y, w, penalty_of(rows.X, strength), W, float(tol), most, key)
     coef = W[:, :-1].copy()
     return LinearRule(coef, W[:, -1] - coef @ centre, True, steps, strength)
 

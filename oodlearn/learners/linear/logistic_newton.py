@@ -8,6 +8,7 @@ import numpy as np
 
 from oodlearn.kernels import kernel
 from oodlearn.kernels.bits import as_bits, as_float
+from oodlearn.kernels.design import centred_columns
 from oodlearn.kernels.exponential import softmax
 from oodlearn.kernels.linalg import factorise, inner, substitute
 from oodlearn.kernels.products import add_combinations, inner_products
@@ -134,22 +135,33 @@ def _advance_each(
         done &= _is_last(size, missing[f], promise[f], tol)
         # The next step need be no more exact than Newton's method is, or than `tol` asks.
         coming = size * (size / 16 + slack[f])
-        slack[f] = min(MOST_SLACK, max(coming / 4, tol / coming / 4))
+        slack[f] = min(MOST_SLACK, max(coming / 4, tol / coming / 32))
     return done
 
 
 @kernel
-def _newton(
-    Z: Array, Y: Array, w: Array, penalty: Array, W: Array, scores: Array, tol: float, most: int
+def small_newton(
+    Z: Array,
+    centre: Array,
+    Y: Array,
+    w: Array,
+    penalty: Array,
+    W: Array,
+    scores: Array,
+    tol: float,
+    most: int,
 ) -> int:
-    """For one output. Z is columns × rows, and `scores` come in as the offset."""
+    """Improve a rule of one output in place, and count the steps. `scores` begin as the offset."""
     columns, rows = Z.shape
     scaled, H = np.empty((columns + 1, rows)), np.empty((columns + 1, columns))
     slopes, curvatures, move = scaled[columns:], np.empty((1, rows)), np.empty((1, rows))
     step = np.empty((1, columns))
+    W[0, -1] += inner(centre, W[0])
     add_combinations(scores, W, Z, None)
     _derive(scores, scores, 0.0, Y, w, slopes, curvatures)
-    for steps in range(1, most + 1):
+    steps = 0
+    while steps < most:
+        steps += 1
         for a in range(columns):
             for i in range(rows):
                 scaled[a, i] = Z[a, i] * curvatures[0, i]
@@ -164,66 +176,36 @@ def _newton(
         promise = inner(H[columns], step[0])
         size = _advance(W, scores, step, move, promise, Y, w, penalty, slopes, curvatures)
         if _is_last(size, 0.0, promise, tol):
-            return steps
-    return most
+            break
+    W[0, -1] -= inner(centre, W[0])
+    return steps
 
 
 @kernel
-def _design(X: Array, index: Array, w: Array, one: float) -> tuple[Array, Array]:
-    """Z for the rows at `index`, and the centre of its features."""
-    d, total = X.shape[1], 0.0
-    Z, centre = np.empty((d + 1, len(w))), np.empty(d)
-    for i in range(len(w)):
-        total += w[i]
-        Z[d, i] = one
-        for a in range(d):
-            Z[a, i] = X[index[i], a]
-    for a in range(d):
-        centre[a] = mean = inner(Z[a], w) * one / total
-        for i in range(len(w)):
-            Z[a, i] -= mean
-    return Z, centre
-
-
-@kernel
-def small_newton(
+def small_nest(
     X: Array,
     y: Array,
     w: Array,
-    offset: Array,
     m: Array,
     n: Array,
     holds: Array,
-    strength: float,
+    penalty: Array,
     one: float,
-    rules: Array,
     tol: float,
     most: int,
-) -> int:
-    """Fit the cells of a nest that hold, each from the last, and count the last one's steps.
-
-    `rules` has each cell's coefficients and then its intercept. The first comes in as the start.
-    """
-    d, steps, last = X.shape[1], 0, 0
-    penalty, W = np.empty(d + 1), np.empty((1, d + 1))
-    for a in range(d + 1):
-        penalty[a] = strength * (a < d)
+) -> Array:
+    """The coefficients and intercept of each cell that holds. Each starts from the last."""
+    rules, W = np.zeros((holds.size, len(penalty))), np.zeros((1, len(penalty)))
     for j in range(len(m)):
         for i in range(len(n)):
             if not holds[i, j]:
                 continue
-            rows, cell = n[i] + m[j], i * len(m) + j
-            index, own = np.empty(rows, np.int64), np.empty((3, rows))
-            for r in range(rows):
+            index, own = np.empty(n[i] + m[j], np.int64), np.zeros((3, n[i] + m[j]))
+            for r in range(len(index)):
                 index[r] = row = r if r < n[i] else r + n[-1] - n[i]
-                own[0, r], own[1, r], own[2, r] = y[row], w[row], offset[row]
-            Z, centre = _design(X, index, own[1], one)
-            for a in range(d + 1):
-                W[0, a] = rules[last, a]
-            W[0, d] += inner(centre, W[0])
-            steps = _newton(Z, own[:1], own[1], penalty, W, own[2:], tol, most)
-            W[0, d] -= inner(centre, W[0])
-            for a in range(d + 1):
-                rules[cell, a] = W[0, a]
-            last = cell
-    return steps
+                own[0, r], own[1, r] = y[row], w[row]
+            Z, centre = centred_columns(X, index, own[1], one)
+            small_newton(Z, centre, own[:1], own[1], penalty, W, own[2:], tol, most)
+            for a in range(len(penalty)):
+                rules[i * len(m) + j, a] = W[0, a]
+    return rules

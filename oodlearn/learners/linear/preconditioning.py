@@ -62,8 +62,8 @@ def _factorise(
 ) -> tuple[Array, Array]:
     factors = np.zeros((len(curvatures), len(penalty), len(penalty)))
     pivots = np.empty((len(curvatures), len(penalty) + 1), np.int64)
-    for k, own in enumerate(curvatures):
-        H, total = weighted_gram(design, own, every), own.sum()
+    for k in range(len(curvatures)):
+        H, total = weighted_gram(design, curvatures[k], every), curvatures[k].sum()
         for a in range(len(H)):
             if every > 1:  # A rare feature may have been missed.
                 H[a, a] = max(H[a, a] * (1 + 1e-9), total * spread[a] / 2)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import ClassVar
 
 import numpy as np
@@ -11,7 +11,7 @@ from oodlearn.arguments import NONE, POSITIVE, Rule
 from oodlearn.fitting import Hypothesis, LinearRule, Rows, Trainer
 from oodlearn.fitting.validation import by_folds, likelihood
 from oodlearn.learners.linear.least_squares import Ridge
-from oodlearn.learners.linear.leave_out import by_newton_step, moves, repeats
+from oodlearn.learners.linear.leave_out import Groups, LeavingOut, can_leave_out
 from oodlearn.learners.linear.linear_learner import (
     LINEAR_CLASSIFIER,
     LINEAR_REGRESSOR,
@@ -42,23 +42,25 @@ class _Tuned(LinearLearner):
         """Those to choose among, in rising order."""
         raise NotImplementedError
 
-    def _at(self, penalty: float) -> Trainer:
+    def _at(self, penalty: float) -> Ridge | LogisticRegression:
         raise NotImplementedError
 
     def _tune(self, rows: Rows) -> LinearRule:
         """Walk from the penalty nearest 1 for as long as the held-out likelihood rises."""
         penalties, every_row, last = self._penalties(), np.ones(len(rows), bool), None
+        leaving_out = LeavingOut(rows, every_row) if can_leave_out(rows, every_row) else None
 
         @cache
         def tried(step: int) -> tuple[float, LinearRule]:
             nonlocal last
-            trainer = self._at(penalties[step])
-            rule = last = trainer.train(rows, 0, last)
-            assert isinstance(rule, LinearRule)
-            outputs = by_newton_step(rule, rows, every_row)
-            if outputs is None:
-                outputs = by_folds(lambda part: trainer.train(part, 0, rule), rows, every_row)
-            return likelihood(outputs, rows, every_row), replace(rule, held_out=outputs)
+            learner = self._at(penalties[step])
+            rule = last = learner.train(rows, 0, last)
+            if leaving_out:
+                rule.held_out = leaving_out.outputs(rule.raw(rows.X), penalties[step])
+            else:
+                refit = partial(Trainer(learner).train, seed=0, start=rule)
+                rule.held_out = by_folds(refit, rows, every_row)
+            return likelihood(rule.held_out, rows, every_row), rule
 
         best = first = int(np.abs(np.log(penalties)).argmin())
         for direction in (1, -1):
@@ -97,16 +99,12 @@ class RidgeCV(_Tuned):
     def _penalties(self) -> Array:
         return _ALPHAS if self.alphas is None else np.sort(np.array(self.alphas, float))
 
-    def _at(self, penalty: float) -> Trainer:
-        return Trainer(Ridge(penalty))
+    def _at(self, penalty: float) -> Ridge | LogisticRegression:
+        return Ridge(penalty)
 
     def _tune(self, rows: Rows) -> LinearRule:
         """One eigendecomposition serves every penalty."""
-        if (
-            rows.form == "sparse"
-            or len(rows) < 2
-            or (rows.groups is not None and not np.ptp(rows.groups))
-        ):
+        if not can_leave_out(rows, every_row := np.ones(len(rows), bool)):
             return super()._tune(rows)
         alphas, w, total = self._penalties(), rows.weights, rows.weights.sum()
         centre, level = w @ rows.X / total, w @ rows.y / total
@@ -115,10 +113,11 @@ class RidgeCV(_Tuned):
         X, inverse = X @ axes, 1 / (values.clip(0) + alphas[:, None])
         coefs = inverse * ((w * y) @ X)
         misses = coefs @ X.T - y
-        if repeats(rows.groups):
+        if (groups := Groups(rows.groups, every_row)).largest > 1:
+            Z = np.vstack([X.T.take(groups.rows, axis=1), np.ones(len(X))])
             for miss, own in zip(misses, inverse, strict=True):
-                white = np.column_stack([X * np.sqrt(own), np.full(len(X), total**-0.5)])
-                miss += moves(white, (w * miss)[None], w, rows.groups)[0]
+                white = Z * np.sqrt(np.append(own, 1 / total))[:, None]
+                miss += groups.moves(white, (w * miss)[None], w)[0]
         else:
             misses /= np.maximum(1 - w * (inverse @ (X * X).T + 1 / total), 1e-12)
         errors = (misses * misses) @ w
@@ -152,10 +151,10 @@ class LogisticRegressionCV(_Tuned):
         return 1 / self._fitted().penalty
 
     def _penalties(self) -> Array:
-        return 4.0 ** np.arange(-5, 6) if self.Cs is None else np.sort(1 / np.array(self.Cs, float))
+        return _PENALTIES if self.Cs is None else np.sort(1 / np.array(self.Cs, float))
 
-    def _at(self, penalty: float) -> Trainer:
-        return Trainer(LogisticRegression(C=1 / penalty))
+    def _at(self, penalty: float) -> Ridge | LogisticRegression:
+        return LogisticRegression(C=1 / penalty)
 
 
-_ALPHAS = np.geomspace(1e-3, 1e5, 17)
+_ALPHAS, _PENALTIES = np.geomspace(1e-3, 1e5, 17), 4.0 ** np.arange(-5, 6)

@@ -13,19 +13,31 @@ from oodlearn.fitting import LinearRule, Nest, Stacked
 from oodlearn.learners.linear.conjugate_gradients import NewtonSystem, fit_each_m
 from oodlearn.typing import Array
 
-SLACK, MOST_STIFFNESS = 1e-6, 3000
+SLACK, MOST_STEPS = 1e-6, 4
+MOST_STIFFNESS = 3000
 LEAST_ALPHA = 1e-7  # Over the rows' summed squares. Below it a factor would lose too many digits.
 
 
 def iterated_ridge(nest: Nest, alpha: float, intercept: bool) -> Stacked | None:
-    """Where the penalty is strong, as on rows of unit length, iterating is quicker than a factor."""
+    """Under a strong penalty, as on rows of unit length, iterating is quicker than factorising."""
     y = nest.rows.y
 
     def improve(system: NewtonSystem, weights: Array, W: Array) -> None:
-        curvatures, slack = weights[:, None], np.full(len(W), SLACK)
+        own, curvatures, slack = y[: weights.shape[1]], weights[:, None], np.full(len(W), SLACK)
+        if intercept and not W.any():
+            W[..., -1] = own.mean()
         with system.centred(W):
-            slopes = (system.scores(W) - y[: weights.shape[1]]) * curvatures
-            W -= system.solve(W, slopes, curvatures, slack).step
+            misses = system.scores(W) - own
+            for _ in range(MOST_STEPS):  # One is enough, unless it explains nearly everything.
+                step, move, promise, missing = system.solve(
+                    W, misses * curvatures, curvatures, slack
+                )
+                W, misses = np.subtract(W, step, out=W), misses - move
+                if (
+                    missing**2 * promise
+                    <= (3 * SLACK) ** 2 * (misses[:, 0] ** 2 * weights).sum(axis=1)
+                ).all():
+                    break
 
     return fit_each_m(nest, alpha, float(intercept), improve, MOST_STIFFNESS)
 

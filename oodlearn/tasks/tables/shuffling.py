@@ -35,57 +35,62 @@ class Side:
 
     def draw(self, count: int, key: int, resample: int = 0) -> Array:
         """The first `count` rows of a shuffle of the units, or as many as there are."""
-        # Without groups a unit is its row, and to look that up would only miss the cache.
-        starts = self.starts if self.grouped else self.starts[:0]
-        return _draw(starts, self.first, self.stop, self.strata, count, key, resample)
+        units = _draw(self.first, self.stop, self.strata, count, key, resample)
+        return _members(units, self.starts, self.first, count, key) if self.grouped else units
 
 
 @kernel
-def _table_for(entries: int) -> Array:
-    """An empty hash table of (key, value) pairs."""
+def _table_for(entries: int, keys: int) -> Array:
+    """An empty hash table of (key, value) pairs, for keys from a run of so many."""
     size = 16
-    while size < 3 * entries:
+    while size < min(4 * entries, keys + 1):
         size *= 2
-    return np.full((size, 2), -1, np.int32)
+    table = np.empty((size, 2), np.int32)
+    for slot in range(size):
+        table[slot, 0] = table[slot, 1] = -1
+    return table
 
 
 @kernel
 def _slot(table: Array, key: int) -> np.uint64:
     mask = np.uint64(len(table) - 1)
     slot = np.uint64(key) & mask  # The keys are random rows or a rising run: they need no mixing.
-    while (table[slot, 0] != key) & (table[slot, 0] >= 0):
+    while table[slot, 0] ^ key > 0:  # Neither free nor the key's own, in a single branch.
         slot = (slot + np.uint64(7919)) & mask
     return slot
 
 
 @kernel
-def _draw(
-    starts: Array, first: int, stop: int, strata: Array, count: int, key: int, resample: int
-) -> Array:
-    """Fisher–Yates that records only the places it has disturbed."""
+def _draw(first: int, stop: int, strata: Array, count: int, key: int, resample: int) -> Array:
+    """The first units of a shuffle, by a Fisher–Yates that records only the places it disturbs."""
+    units, moved = np.empty(min(count, stop - first), np.int64), _table_for(count, stop - first)
+    for i in range(len(units)):
+        units[i] = first + i + random_below(key, i, stop - first - i)
+    for i in range(len(units)):  # The table holds how far on a place's unit came from, less one.
+        place, other = first + i, units[i]
+        displaced = place + 1 + moved[_slot(moved, place), 1]
+        slot = _slot(moved, other)
+        units[i] = other + 1 + moved[slot, 1]
+        moved[slot, 0], moved[slot, 1] = other, displaced - other - 1
+    # Each unit of a bootstrap resample is a hash away, so none is ever built.
+    for i in range(len(units) if resample else 0):
+        stratum = 0
+        while strata[stratum + 1] <= units[i]:
+            stratum += 1
+        low = strata[stratum]
+        units[i] = low + random_below(resample, units[i], strata[stratum + 1] - low)
+    return units
+
+
+@kernel
+def _members(units: Array, starts: Array, first: int, count: int, key: int) -> Array:
+    """The first `count` rows of the units, each unit's shuffled."""
     rows, drawn = np.empty(count, np.int64), 0
-    moved = _table_for(min(count, stop - first))
-    for place in range(first, stop):
+    for i, unit in enumerate(units):
         if drawn == count:
             break
-        slot = _slot(moved, place)
-        displaced = moved[slot, 1] if moved[slot, 0] >= 0 else place
-        other = place + random_below(key, place - first, stop - place)
-        slot = _slot(moved, other)
-        unit = moved[slot, 1] if moved[slot, 0] >= 0 else other
-        moved[slot, 0], moved[slot, 1] = other, displaced
-        if resample:  # Each unit of a bootstrap resample is a hash away, so none is ever built.
-            stratum = 0
-            while strata[stratum + 1] <= unit:
-                stratum += 1
-            low = strata[stratum]
-            unit = low + random_below(resample, unit, strata[stratum + 1] - low)
-        if not len(starts):
-            rows[drawn] = unit
-            drawn += 1
-            continue
         members = np.arange(starts[unit], starts[unit + 1])
-        shuffle(members, random_key(key, -1 - place))
+        shuffle(members, random_key(key, -1 - first - i))
         for row in members[: count - drawn]:
             rows[drawn] = row
             drawn += 1
@@ -94,29 +99,49 @@ def _draw(
 
 @kernel
 def held_out(
-    trained: Array, candidates: Array, spare_from: int, sizes: Array, test_size: int, fewest: int
-) -> tuple[Array, Array, Array]:
-    """For each n of `sizes`, choose the first candidate units not among the first n trained.
+    rows: Array,
+    trained: Array,
+    candidates: Array,
+    spare_from: int,
+    sizes: Array,
+    test_size: int,
+    fewest: int,
+) -> tuple[Array, Array, int]:
+    """For each n of `sizes`, choose the first rows whose units are not among the first n trained.
 
-    Candidates from `spare_from` on are used only to reach the `fewest` rows a test set may have.
-    Returns the candidates that any n chose, each n's positions among those, and their numbers.
+    `candidates` are their units. Those from `spare_from` on are used only to reach the `fewest`
+    rows a test set may have. Returns the rows that any n chose, which of those each n chose, and
+    how many the last did.
     """
-    first_use = _table_for(4 * len(trained))  # Sparse, since most searches find nothing.
+    first_use = _table_for(4 * len(trained), 2**31)  # Sparse, since most searches find nothing.
     for position in range(len(trained) - 1, -1, -1):
         slot = _slot(first_use, trained[position])
         first_use[slot, 0], first_use[slot, 1] = trained[position], position
-    used, count = np.empty(len(candidates), np.int64), 0
-    positions = np.empty((len(sizes), len(candidates)), np.int64)
-    taken = np.zeros(len(sizes), np.int64)
-    for j in range(len(candidates)):
-        used_at, chosen = first_use[_slot(first_use, candidates[j]), 1], False
-        wanted = test_size if j < spare_from else min(test_size, fewest)
+    chosen, tested = np.empty((len(sizes), len(rows)), np.bool_), np.empty(len(rows), np.int64)
+    for j in range(len(rows)):
+        tested[j] = np.uint32(first_use[_slot(first_use, candidates[j]), 1])  # −1 is the largest.
+    taken = count = 0
+    for i in range(len(sizes)):
+        taken, size = 0, sizes[i]
+        for j in range(len(rows)):
+            chosen[i, j] = takes = tested[j] >= size
+            taken += takes
+        for j in range(len(rows) - 1, -1, -1):  # Now drop the surplus.
+            if taken <= (test_size if j < spare_from else min(test_size, fewest)) and chosen[i, j]:
+                break
+            taken, chosen[i, j] = taken - chosen[i, j], False
+    for j in range(len(rows)):
         for i in range(len(sizes)):
-            if taken[i] < wanted and not 0 <= used_at < sizes[i]:
-                positions[i, taken[i]], chosen = count, True
-                taken[i] += 1
-        used[count], count = j, count + chosen
-    return used[:count], positions, taken
+            if chosen[i, j]:
+                tested[count], count = j, count + 1
+                break
+    fair = np.empty((len(sizes), count), np.bool_)
+    for i in range(len(sizes)):
+        for j in range(count):
+            fair[i, j] = chosen[i, np.uint64(tested[j])]
+    for j in range(count):
+        tested[j] = rows[np.uint64(tested[j])]
+    return tested[:count], fair, taken
 
 
 @kernel

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oodlearn.sampling.holdouts import Index
 from oodlearn.sampling.seeds import Keys
 from oodlearn.tasks.balance import balanced_positions
 from oodlearn.tasks.data import Request, Stage
@@ -19,7 +18,7 @@ class Split(NamedTuple):
     training: Array  # The target's rows, then the source's.
     unlabelled: Array
     test: Array  # The rows that any n tests on.
-    test_of: list[Index]  # For each n, the positions of its own among those.
+    fair: Array  # For each n, which of those are its own.
 
 
 @dataclass
@@ -95,18 +94,18 @@ class Splitter:
 
     def _testing(
         self, trained: Array, n: Array, keys: Keys, aside: Pool | None, test_size: int
-    ) -> tuple[Array, list[Index]]:
-        """The rows that any n tests on, and the positions among them of each n's own."""
+    ) -> tuple[Array, Array]:
+        """The rows that any n tests on, and which of them are each n's own."""
         side, units_of = self.layout.target, self.layout.units_of
         fewest = self.layout.fewest_test_rows
         available = side.rows.stop - side.rows.start
         count = min(test_size + len(trained), 2 * available)
         while True:
             rows, own = self._first(side, count, keys.test, keys.resample, aside)
-            used, positions, taken = held_out(
-                units_of(trained), units_of(rows), own, n, test_size, fewest
+            tested, fair, least = held_out(
+                rows, units_of(trained), units_of(rows), own, n, test_size, fewest
             )
             enough = test_size if own == count else min(test_size, fewest)
-            if len(rows) < count or taken[-1] >= enough:
-                return rows[used], [positions[i, :size] for i, size in enumerate(taken.tolist())]
+            if len(rows) < count or least >= enough:
+                return tested, fair
             count *= 2

@@ -222,9 +222,10 @@ class Table(Data):
             first = generator(keys.target).permutation(spare.shape[0])[: request.unlabelled]
             unlabelled = stack([take(spare, first), unlabelled])
         nest = Nest(self.rows(split.training, unlabelled), request.m, request.n, keys.learner)
-        truth = self.target_truth()._replace(bucket=self._bucket).take(split.test)
+        subgroup, test = self.examples.subgroup, split.test
+        truth = Truth(self.y, self.classes, self._bucket, subgroup).take(test)
         measures = [on_labels(i, loss) for i, loss in enumerate(self.losses)]
-        trial = Trial(nest, [Holdout(take(self.X, split.test), truth, split.test_of, measures)])
+        trial = Trial(nest, [Holdout(take(self.X, test), truth, measures, split.fair)])
         if len(self.incomplete) or self.words:
             return preprocess(trial, self.incomplete, self.words)
         return [trial]
