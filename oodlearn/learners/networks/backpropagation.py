@@ -78,16 +78,25 @@ def _activate(values: Array, activation: int) -> None:
 
 
 @kernel
-def _through_activation(errors: Array, values: Array, activation: int) -> None:
+def _through_activation(error: float, value: float, activation: int) -> float:
     if activation == RELU:
-        for i in range(len(values)):
-            errors[i] = errors[i] if values[i] > 0 else 0.0
-    elif activation == LOGISTIC:
-        for i in range(len(values)):
-            errors[i] *= values[i] * (1 - values[i])
-    elif activation == TANH:
-        for i in range(len(values)):
-            errors[i] *= 1 - values[i] ** 2
+        return error if value > 0 else 0.0
+    if activation == LOGISTIC:
+        return error * (value * (1 - value))
+    return error * (1 - value**2) if activation == TANH else error
+
+
+@kernel
+def _through_output(weights: Array, errors: Array, hidden: Array, activation: int) -> Array:
+    """The errors of the hidden units, before their activation."""
+    several = len(weights) > 1
+    back = np.dot(weights.T, errors) if several else np.empty(hidden.shape)
+    for unit in range(len(hidden)):
+        weight = weights[0, unit]
+        for i in range(hidden.shape[1]):
+            error = back[unit, i] if several else weight * errors[0, i]
+            back[unit, i] = _through_activation(error, hidden[unit, i], activation)
+    return back
 
 
 @kernel
@@ -188,14 +197,9 @@ def backward(
     loss = _output_errors(errors, Y, w, rows, shape.classifies)
     if shape.outputs > 1:
         np.dot(errors, hidden.T, to_weights)
-        back = np.dot(weights.T, errors)
     else:
         np.dot(hidden, errors[0], to_weights[0])
-        back = np.empty(hidden.shape)
-        for unit in range(len(hidden)):
-            for i in range(len(rows)):
-                back[unit, i] = weights[0, unit] * errors[0, i]
-    _through_activation(back.reshape(-1), hidden.reshape(-1), shape.activation)
+    back = _through_output(weights, errors, hidden, shape.activation)
     np.dot(_through_pool(back, windows, hidden).reshape(shape.filters, -1), Z, to_filters)
     for k in range(shape.outputs):
         to_biases[k] = errors[k].sum()
