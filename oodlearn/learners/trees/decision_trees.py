@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.special import rel_entr
 
 from oodlearn.arguments import NONE, SHARE, one_of, whole
-from oodlearn.fitting.hypotheses import Constant, Hypothesis, Transformed
+from oodlearn.fitting.hypotheses import Constant, Hypothesis, Stacked, Transformed
 from oodlearn.fitting.learner import (
     CLASS_WEIGHT,
     CLASSIFIER,
@@ -21,12 +21,14 @@ from oodlearn.fitting.learner import (
     class_weighted,
     keep_parameters,
 )
-from oodlearn.learners.trees.ensembles import TreeEnsemble
-from oodlearn.learners.trees.nodes import ENTROPY, GAIN_RATIO, GINI, VARIANCE, Limits
+from oodlearn.learners.trees.ensembles import TreeEnsemble, TreePerCell
+from oodlearn.learners.trees.nodes import ENTROPY, GAIN_RATIO, GINI, VARIANCE, Columns, Limits
 from oodlearn.sampling.features import as_matrix
+from oodlearn.sampling.nests import Nest
 from oodlearn.sampling.rows import Rows
 from oodlearn.typing import Array, ClassWeight, Seed
 
+MOST_SHARED = 2**14  # Rows of a nest, times its classes, whose trees are all held at once.
 CRITERIA = {
     "squared_error": VARIANCE,
     "gini": GINI,
@@ -138,6 +140,28 @@ class _DecisionTree(TreeLearner):
     def _grow(self, rows: Rows, key: int, categorical: Array | None) -> TreeEnsemble:
         weights = class_weighted(rows, self.class_weight).weights[None]
         return TreeEnsemble.grow(rows, self._limits(rows), key, 1, lambda *_: weights, categorical)
+
+    def train_nest(self, nest: Nest) -> Stacked | None:
+        """A cell's tree is that of all the rows, sorted once, with no weight on those it lacks."""
+        rows, holds = nest.rows, nest.complete()
+        sizes = self.min_samples_split, self.min_samples_leaf
+        by_cell = self.class_weight is not None or not all(isinstance(s, Integral) for s in sizes)
+        large = len(rows) * max(rows.n_classes, 1) > MOST_SHARED
+        if rows.form != "matrix" or by_cell or large or not holds.any():
+            return None
+        columns, weight = Columns.of(rows.X, np.zeros(rows.X.shape[1], bool)), rows.weights
+        # A cell's own sort may order tied rows otherwise, and rounding then pick another split.
+        if not (columns.ties_agree(rows.y.astype(float)) and columns.ties_agree(weight)):
+            return None
+        i, j = holds.nonzero()
+
+        def weights(first: int, stop: int) -> Array:
+            own = np.arange(nest.n[-1]) < nest.n[i[first:stop], None]
+            return np.hstack([own, np.arange(nest.m[-1]) < nest.m[j[first:stop], None]]) * weight
+
+        key, numbers = self._seed(nest.seed), np.zeros(len(i), np.int64)
+        trees = TreeEnsemble.grow_on(columns, rows, self._limits(rows), key, numbers, weights)
+        return Stacked(TreePerCell(trees, holds.cumsum() - 1), holds)
 
     def get_depth(self) -> int:
         return max(depth for depth, _ in self._lines())

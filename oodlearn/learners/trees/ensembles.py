@@ -8,6 +8,7 @@ from joblib import Parallel, delayed
 
 from oodlearn.fitting.hypotheses import Averaging
 from oodlearn.kernels import kernel
+from oodlearn.kernels.linalg import transpose_into
 from oodlearn.learners.trees.nodes import Columns, Limits, Nodes
 from oodlearn.learners.trees.splitting import grow_trees
 from oodlearn.sampling.rows import Rows
@@ -15,6 +16,8 @@ from oodlearn.typing import Array
 
 NODES_AT_A_TIME = 2**18
 CACHED_ENTRIES = 2**18  # Of X. A copy fetches them in order, before every tree reads them.
+FEW_NODES = 300  # In a tree. With fewer, it is quicker to test every row at each than to walk.
+STRIP = 512  # Rows that are tested so at a time.
 LANES = 16  # Rows that walk down a tree together, so that the processor overlaps their steps.
 
 
@@ -39,6 +42,21 @@ class TreeEnsemble(Averaging):
         """`count` trees. `weights(first, stop)` gives the row weights of those trees."""
         categorical = np.zeros(rows.X.shape[1], bool) if categorical is None else categorical
         columns = Columns.of(rows.X, categorical)
+        return cls.grow_on(columns, rows, limits, key, np.arange(count), weights, n_jobs)
+
+    @classmethod
+    def grow_on(
+        cls,
+        columns: Columns,
+        rows: Rows,
+        limits: Limits,
+        key: int,
+        numbers: Array,
+        weights: Callable[[int, int], Array],
+        n_jobs: int | None = None,
+    ) -> "TreeEnsemble":
+        """`grow` from sorted columns. A tree's number, with the key, decides its random draws."""
+        categorical, count = columns.categorical, len(numbers)
         slot = (rows.y if rows.n_classes else np.zeros(len(rows))).astype(np.uint32)
         y, width = rows.y.astype(float), max(rows.n_classes, 1)
         most_nodes = (4 if categorical.any() else 2) * len(rows)
@@ -48,8 +66,9 @@ class TreeEnsemble(Averaging):
             batch = weights(first, min(first + step, count))
             size = most_nodes * len(batch)
             feature, child = np.empty((2, size), np.uint32)
-            nodes = Nodes(feature, np.empty(size), child, np.empty(size), np.empty((size, width)))
-            roots = grow_trees(columns, slot, y, batch, limits, key, first, nodes)
+            block = np.empty((2 + width, size))  # As one, the allocator keeps it for the next fit.
+            nodes = Nodes(feature, block[0], child, block[1], block[2:].reshape(size, width))
+            roots = grow_trees(columns, slot, y, batch, limits, key, numbers[first:], nodes)
             return Nodes(*(column[: roots[-1]].copy() for column in nodes)), roots[:-1]
 
         firsts = range(0, count, step)
@@ -64,7 +83,7 @@ class TreeEnsemble(Averaging):
         for nodes, roots in self.batches:
             step = max(1, 2**22 // len(X))
             for first in range(0, len(roots), step):
-                yield nodes, _descend(X, *nodes[:3], roots[first : first + step], categorical)
+                yield nodes, _descend(X, *nodes[:3], roots[first:], step, categorical)
 
     def recount(self, voters: Rows, ballots: Array) -> None:
         """Give each leaf the class shares of the voters in it, or equal shares if it has none.
@@ -91,6 +110,39 @@ class TreeEnsemble(Averaging):
         return total / sum(len(roots) for _, roots in self.batches)
 
 
+@dataclass
+class TreePerCell(Averaging):
+    """For a whole nest. `tree` says which of the ensemble's trees is each cell's."""
+
+    trees: TreeEnsemble
+    tree: Array
+
+    def means(self, X: Array) -> Array:
+        values = [nodes.value.take(leaves, axis=0) for nodes, leaves in self.trees.leaves(X)]
+        return np.concatenate(values).take(self.tree, axis=0)
+
+
+@kernel
+def _sift(
+    X: Array, feature: Array, threshold: Array, child: Array, roots: Array, leaves: Array
+) -> None:
+    """Each inner node in turn tests every row, a vector at a time, and moves those at it."""
+    width = min(STRIP, (len(X) + 63) & -64)
+    columns, at = np.zeros((X.shape[1], width)), np.empty(width, np.uint32)
+    for first in range(0, len(X), width):
+        transpose_into(columns, X[first : first + width])
+        for tree in range(len(leaves)):
+            at.fill(roots[tree])
+            stop = roots[tree + 1] if tree + 1 < len(roots) else len(child)
+            for node in range(roots[tree], stop):
+                f, limit, left = feature[node], threshold[node], child[node]
+                for i in range(width if left != node else 0):
+                    to = np.uint32(left + np.uint32(columns[f, i] > limit))
+                    at[i] = to if at[i] == np.uint32(node) else at[i]
+            for i in range(np.uint64(min(width, len(X) - first))):
+                leaves[tree, np.uint64(first) + i] = at[i]
+
+
 @kernel
 def _descend(
     X: Array,
@@ -98,12 +150,19 @@ def _descend(
     threshold: Array,
     child: Array,
     roots: Array,
+    most: int,
     categorical: Array | None,
 ) -> Array:
-    leaves = np.empty((len(roots), len(X)), np.uint32)
-    for tree in range(len(roots)):
+    """The leaves, as trees × rows, of the first `most` trees."""
+    leaves = np.empty((min(most, len(roots)), len(X)), np.uint32)
+    size = (roots[most] if most < len(roots) else len(child)) - roots[0]
+    repays_columns = len(X) >= 64 and X.shape[1] <= min(size // 8, 64)
+    if categorical is None and repays_columns and size < FEW_NODES * len(leaves):
+        _sift(X, feature, threshold, child, roots, leaves)
+        return leaves
+    for tree in range(len(leaves)):
         at = leaves[tree]
-        at[:] = roots[tree]
+        at.fill(roots[tree])
         for first in range(0, len(X), LANES):
             moved = True
             while moved:

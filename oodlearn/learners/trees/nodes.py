@@ -48,6 +48,10 @@ class Columns(NamedTuple):
             _rank(values, order, level[first:], rank[first:])
         return cls(X, level, rank, categorical)
 
+    def ties_agree(self, values: Array) -> bool:
+        """Whether any two rows that tie in some feature have the same one of these values."""
+        return _ties_agree(self.level, self.rank, values)
+
 
 @kernel
 def _rank(values: Array, order: Array, level: Array, rank: Array) -> None:
@@ -57,3 +61,18 @@ def _rank(values: Array, order: Array, level: Array, rank: Array) -> None:
             row = order[f, position]
             below += values[f, row] > previous
             previous, level[f, position], rank[f, row] = values[f, row], below, position
+
+
+@kernel
+def _ties_agree(level: Array, rank: Array, values: Array) -> bool:
+    rows = len(values)
+    at_level = np.empty(rows)
+    for f in range(len(level)):
+        if level[f, -1] == rows - 1:
+            continue
+        for row in range(rows):
+            at_level[level[f, rank[f, row]]] = values[row]
+        for row in range(rows):
+            if at_level[level[f, rank[f, row]]] != values[row]:
+                return False
+    return True

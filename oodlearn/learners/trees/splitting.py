@@ -9,7 +9,23 @@ from oodlearn.learners.trees.nodes import GAIN_RATIO, GINI, VARIANCE, Columns, L
 from oodlearn.typing import Array
 
 ROUNDING = 1e-12  # Splits that differ by less tie, and the first wins.
-ROW, LEVEL, ROW_AT_RANK = range(3)  # The lines of `ranked`, in which a node's rows are sorted.
+ROW, LEVEL, RANK = range(3)  # Lines of `ranked`: a node's sorted rows and levels, and scratch.
+MARKING, MARKED, BEFORE, WORDS = range(4)  # Lines of `bits`.
+
+
+@kernel
+def _count_ones(bits: int) -> int:
+    count = 0
+    while bits:  # This compiles to one instruction.
+        bits, count = bits & (bits - 1), count + 1
+    return count
+
+
+@kernel
+def _close_word(bits: Array, word: int, count: int) -> int:
+    marks = bits[MARKING, word]
+    bits[MARKING, word], bits[MARKED, word], bits[BEFORE, word] = 0, marks, count
+    return count + _count_ones(marks)
 
 
 @kernel
@@ -23,25 +39,29 @@ def _sort(
     bits: Array,
     ranked: Array,
 ) -> None:
-    """Each row marks the bit of its rank, and a second tier of bits marks the words."""
-    upper = (rank.shape[1] >> 6) + 1
-    for i in range(np.uint64(start), np.uint64(stop)):
-        position = np.int64(rank[f, rows[i]])
-        ranked[ROW_AT_RANK, np.uint64(position)] = rows[i]
-        bits[np.uint64(position >> 6)] |= 1 << (position & 63)
-        bits[np.uint64(upper + (position >> 12))] |= 1 << ((position >> 6) & 63)
-    count = 0
-    for top in range(upper, len(bits)):
-        words, bits[top] = bits[top], 0
-        while words:
-            word = ((top - upper) << 6) + lowest_bit(words)
-            marks, bits[np.uint64(word)] = bits[np.uint64(word)], 0
-            while marks:
-                at, to = np.uint64((word << 6) + lowest_bit(marks)), np.uint64(count)
-                ranked[ROW, to], ranked[LEVEL, to] = ranked[ROW_AT_RANK, at], level[f, at]
-                marks &= marks - 1
-                count += 1
-            words &= words - 1
+    """Each row marks the bit of its rank, and its place is the number of marks before that.
+
+    If the rows are few, a second tier of bits marks the words that are worth counting.
+    """
+    size, words, count = np.uint64(stop - start), bits.shape[1], 0
+    few = stop - start < words // 2
+    for i in range(size):
+        ranked[RANK, i] = position = rank[f, rows[np.uint64(start) + i]]
+        bits[MARKING, position >> 6] |= 1 << (position & 63)
+        if few:
+            bits[WORDS, position >> 12] |= 1 << ((position >> 6) & 63)
+    for top in range((words + 63) >> 6 if few else 0):
+        marked, bits[WORDS, top] = bits[WORDS, top], 0
+        while marked:
+            count = _close_word(bits, np.uint64((top << 6) + lowest_bit(marked)), count)
+            marked &= marked - 1
+    for word in range(0 if few else words):
+        count = _close_word(bits, word, count)
+    for i in range(size):
+        position = ranked[RANK, i]
+        earlier = bits[MARKED, position >> 6] & ((1 << (position & 63)) - 1)
+        to = np.uint64(bits[BEFORE, position >> 6] + _count_ones(earlier))
+        ranked[ROW, to], ranked[LEVEL, to] = rows[np.uint64(start) + i], level[f, position]
 
 
 @kernel
@@ -170,21 +190,41 @@ def _summarise(
 
 
 @kernel
+def _count_two_classes(
+    rows: Array, start: int, stop: int, y: Array, w: Array, totals: Array
+) -> tuple[float, bool]:
+    """`_summarise` for whole weights, whose sums are exact in any order."""
+    weight, ones = 0.0, 0.0
+    for i in range(np.uint64(start), np.uint64(stop)):
+        weight, ones = weight + w[rows[i]], ones + w[rows[i]] * y[rows[i]]
+    totals[0], totals[1] = weight - ones, ones
+    return weight, 0 < ones < weight
+
+
+@kernel
+def _push(pending: Array, top: int, task: tuple) -> int:
+    """Stack a node with the start and stop of its rows, and its depth."""
+    pending[top, 0], pending[top, 1], pending[top, 2], pending[top, 3] = task
+    return top + 1
+
+
+@kernel
 def _add_chain(
-    X: Array, rows: Array, parent: tuple, f: int, nodes: Nodes, free: int, pending: list
+    X: Array, rows: Array, parent: tuple, f: int, nodes: Nodes, free: int, pending: Array
 ) -> int:
-    """A branch for each category of the parent's sorted rows. Returns the next free node."""
+    """A branch for each category of the parent's sorted rows. Returns how many there are."""
     feature, threshold, child, weights, value = nodes
     node, first, stop, depth = parent
+    added = 0
     for i in range(first + 1, stop + 1):
         if i == stop or X[rows[i], f] > X[rows[first], f]:
             feature[node], threshold[node], child[node] = f, X[rows[first], f], free
-            pending.append((free, first, i, depth + 1))
+            added = _push(pending, added, (free, first, i, depth + 1))
             for k in range(value.shape[1]):
                 value[free + 1, k] = value[node, k]
             node, first, free = free + 1, i, free + 2
             feature[node], threshold[node], child[node], weights[node] = 0, np.inf, node, 0.0
-    return free
+    return added
 
 
 @kernel
@@ -202,19 +242,26 @@ def _grow_tree(
     X, level, rank, categorical = columns
     feature, threshold, child, weights, value = nodes
     criterion, leaf = limits.criterion, limits.leaf
-    rows, count = np.empty(len(w), np.uint32), 0
+    rows, count, counts = np.empty(len(w), np.uint32), 0, value.shape[1] == 2
     for row in range(len(w)):
         rows[count] = row
         count += w[row] > 0
+        counts &= w[row] == np.floor(min(w[row], 2.0**20))  # Whole, and sure to sum exactly.
     ranked, best_rows = np.empty((3, len(w)), np.uint32), np.empty(count, np.uint32)
     candidates = np.arange(len(level))
-    bits = np.zeros((len(w) >> 6) + (len(w) >> 12) + 2, np.int64)
+    bits = np.zeros((4, (len(w) + 63) >> 6), np.int64)
     totals, sums = np.empty(value.shape[1]), np.empty((3, value.shape[1]))
-    pending, free, draws = [(root, 0, count, 0)], root + 1, 0
-    while pending:
-        node, start, stop, depth = pending.pop()
+    pending, free, draws = np.empty((count + 1, 4), np.int64), root + 1, 0
+    top = _push(pending, 0, (root, 0, count, 0))
+    while top:
+        top -= 1
+        node, depth = pending[top, 0], pending[top, 3]
+        start, stop = pending[top, 1], pending[top, 2]
         size = stop - start
-        weight, mixed = _summarise(rows, start, stop, slot, y, w, totals)
+        if counts:
+            weight, mixed = _count_two_classes(rows, start, stop, y, w, totals)
+        else:
+            weight, mixed = _summarise(rows, start, stop, slot, y, w, totals)
         feature[node], threshold[node], child[node], weights[node] = 0, np.inf, node, weight
         for k in range(len(totals)):
             value[node, k] = totals[k] / weight
@@ -251,16 +298,18 @@ def _grow_tree(
             continue
 
         for i in range(size):
-            rows[start + i] = best_rows[i]
+            rows[np.uint64(start + i)] = best_rows[i]
         if categorical[chosen]:
-            free = _add_chain(X, rows, (node, start, stop, depth), chosen, nodes, free, pending)
+            parent = node, start, stop, depth
+            added = _add_chain(X, rows, parent, chosen, nodes, free, pending[top:])
+            free, top = free + 2 * added, top + added
             continue
         low, high = X[rows[start + cut - 1], chosen], X[rows[start + cut], chosen]
         middle = low / 2 + high / 2
         feature[node], child[node] = chosen, free
         threshold[node] = middle if middle < high else low
-        pending.append((free + 1, start + cut, stop, depth + 1))
-        pending.append((free, start, start + cut, depth + 1))
+        top = _push(pending, top, (free + 1, start + cut, stop, depth + 1))
+        top = _push(pending, top, (free, start, start + cut, depth + 1))
         free += 2
     return free
 
@@ -273,13 +322,13 @@ def grow_trees(
     weights: Array,
     limits: Limits,
     key: int,
-    first: int,
+    numbers: Array,
     nodes: Nodes,
 ) -> Array:
     """A tree for each row of `weights`. Returns their roots, then the number of nodes."""
     roots = np.zeros(len(weights) + 1, np.int64)
     for tree in range(len(weights)):
-        own_key = random_key(key, first + tree)
+        own_key = random_key(key, numbers[tree])
         roots[tree + 1] = _grow_tree(
             columns, slot, y, weights[tree], limits, own_key, nodes, roots[tree]
         )
