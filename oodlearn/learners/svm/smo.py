@@ -28,6 +28,19 @@ class Kernel(NamedTuple):
     degree: int
 
 
+class Gram(NamedTuple):
+    """Inner products between some rows, and where each row of a problem is among those."""
+
+    products: Array
+    rows: Array
+
+    def take(self, some: Array) -> "Gram":
+        return Gram(self.products, self.rows[some])
+
+
+_NO_GRAM = Gram(np.empty((0, 0)), np.empty(0, np.int64))
+
+
 def solve(
     X: Array,
     y: Array,
@@ -35,24 +48,15 @@ def solve(
     similarity: Kernel,
     tol: float,
     most_steps: int,
-    gram: Array | None = None,
+    gram: Gram | None = None,
 ) -> tuple[Array, float, int]:
-    """β, the intercept and the steps taken, for labels y of ±1. `gram` is X Xᵀ, if at hand."""
-    low, high = np.where(y > 0, 0, -cost), np.where(y > 0, cost, 0)
+    """β, the intercept and the steps taken, for labels y of ±1. `gram` holds X Xᵀ, if at hand."""
+    bound = y * cost
+    low, high = np.minimum(bound, 0.0), np.maximum(bound, 0.0)
     beta, residual, steps = np.zeros(len(y)), y.copy(), 0
     if len(y) <= MOST_ACTIVE:
         budget = min(4 * len(y) + 1000, most_steps)
-        steps = _optimise(
-            X,
-            _gram(X) if gram is None else gram,
-            beta,
-            residual,
-            low,
-            high,
-            similarity,
-            tol,
-            budget,
-        )
+        steps = _optimise(X, gram or _gram(X), beta, residual, low, high, similarity, tol, budget)
     while True:
         top, bottom, intercept = _extremes(beta, residual, low, high)
         if top - bottom < tol or steps >= most_steps:
@@ -70,7 +74,7 @@ def solve(
         moved, budget = beta[active], min(100 * len(active) + 1000, most_steps - steps)
         slack = max(tol, (top - bottom) / 10)
         box = low[active], high[active]
-        own = X[active], _gram(X[active]) if gram is None else gram[np.ix_(active, active)]
+        own = X[active], gram.take(active) if gram else _gram(X[active])
         steps += max(1, _optimise(*own, moved, residual[active], *box, similarity, slack, budget))
         changed = moved != beta[active]
         change = (moved - beta[active])[None, changed]
@@ -78,9 +82,9 @@ def solve(
         beta[active] = moved
 
 
-def _gram(X: Array) -> Array:
+def _gram(X: Array) -> Gram:
     """Of wide rows one matrix product is quicker than the few rows of it that are needed."""
-    return X @ X.T if X.shape[1] >= WIDE else np.empty((0, 0))
+    return Gram(X @ X.T, np.arange(len(X))) if X.shape[1] >= WIDE else _NO_GRAM
 
 
 @kernel
@@ -194,7 +198,7 @@ def _partner(
 @kernel
 def _optimise(
     X: Array,
-    gram: Array,
+    gram: Gram,
     beta: Array,
     residual: Array,
     low: Array,
@@ -204,19 +208,20 @@ def _optimise(
     budget: int,
 ) -> int:
     size = len(X)
-    columns, lengths = X[: size - len(gram)].T.copy(), _lengths(X)
+    columns, lengths = X[: size - len(gram.rows)].T.copy(), _lengths(X)
     diagonal, no_rise, no_fall = lengths.copy(), np.empty(size), np.empty(size)
+    _finish(diagonal, 0.0, 2 * lengths, similarity)  # Each row is at no distance from itself.
     for t in range(size):
-        _finish(diagonal[t : t + 1], lengths[t], lengths[t : t + 1], similarity)
         no_rise[t], no_fall[t] = _NEVER * (beta[t] >= high[t]), _NEVER * (beta[t] <= low[t])
     cache, slots = np.empty((size, size)), np.full(size + 1, -1)  # The last counts those in use.
 
     def row_of(t: int) -> Array:
         if slots[t] < 0:
             slots[t] = slots[size] = slots[size] + 1
-            if len(gram):
+            if len(gram.rows):
+                slot, row = slots[t], gram.rows[t]
                 for j in range(size):
-                    cache[slots[t], j] = gram[t, j]
+                    cache[slot, j] = gram.products[row, np.uint64(gram.rows[j])]
             else:
                 np.dot(X[t], columns, cache[slots[t]])
             _finish(cache[slots[t]], lengths[t], lengths, similarity)

@@ -1,6 +1,7 @@
 """Support vector machines, with a hard or a soft margin."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import combinations, pairwise
 from typing import ClassVar, NamedTuple
@@ -20,12 +21,14 @@ from oodlearn.fitting.learner import (
 )
 from oodlearn.fitting.protocol import Capabilities
 from oodlearn.learners.svm import smo
+from oodlearn.learners.svm.screening import rough_expand
 from oodlearn.sampling.rows import Rows
 from oodlearn.theory.hypothesis_classes import separable
 from oodlearn.typing import Array, ClassWeight
 
 KERNELS = {"linear": smo.LINEAR, "rbf": smo.GAUSSIAN, "poly": smo.POLYNOMIAL}
 MOST_STEPS = 50_000_000
+FEWEST_SCREENED = 2**13  # Kernel values for each class. Fewer do not repay a second pass.
 
 
 class _Products(NamedTuple):
@@ -56,17 +59,45 @@ class Margins(Hypothesis):
                 return smo.expand_products(*X, self.support[own], dual, self.similarity)
             return smo.expand(X, self.vectors[own] - self.origin, dual, self.similarity)
 
-        X, ends = X if isinstance(X, _Products) else X - self.origin, self.counts.cumsum()
-        if len(ends) == 2:
-            return expand(slice(None)) + self.intercept
-        sums = np.array([expand(slice(*each)) for each in pairwise([0, *ends])])
-        first, second = np.triu_indices(len(ends), 1)
-        return sums[first, second - 1] + sums[second, first] + self.intercept[:, None]
+        X = X if isinstance(X, _Products) else X - self.origin
+        return self._by_pair(expand)[0]
+
+    def _by_pair(self, expand: Callable[[slice], Array]) -> tuple[Array, Array]:
+        """Each machine's output, from sums over each class's vectors.
+
+        With it comes the total of the sums' last rows, which bounds the errors of rough ones.
+        """
+        if len(self.counts) == 2:
+            sums = expand(slice(None))
+            return sums[:1] + self.intercept, sums[-1:]
+        sums = np.array([expand(slice(*each)) for each in pairwise([0, *self.counts.cumsum()])])
+        first, second = np.triu_indices(len(self.counts), 1)
+        outputs = sums[first, second - 1] + sums[second, first] + self.intercept[:, None]
+        return outputs, sums[:, -1].sum(axis=0, keepdims=True)
+
+    def _signs(self, X: "Array | _Products") -> Array:
+        """Numbers with the signs of `pairwise`, which is needed only for rows near a boundary."""
+        if (
+            isinstance(X, _Products)
+            or self.similarity.kind != smo.GAUSSIAN
+            or len(X) * len(self.support) < FEWEST_SCREENED * (len(self.counts) - 1)
+        ):
+            return self.pairwise(X)
+
+        def expand(own: slice) -> Array:
+            dual, gamma = np.ascontiguousarray(self.dual[:, own]), self.similarity.gamma
+            return rough_expand(X, self.vectors[own], dual, self.origin, gamma)
+
+        signs, errors = self._by_pair(expand)
+        doubtful = np.nonzero(~(np.abs(signs) > errors).all(axis=0))[0]
+        if len(doubtful):
+            signs[:, doubtful] = self.pairwise(X[doubtful])
+        return signs
 
     def predict(self, X: Array) -> Array:
         if len(self.counts) == 2:
-            return (self.pairwise(X)[0] < 0).astype(np.intp)
-        return self._tally(X)[0].argmax(axis=1)
+            return (self._signs(X)[0] < 0).astype(np.intp)
+        return self._tally(self._signs(X))[0].argmax(axis=1)
 
     def scores(self, X: Array) -> Array:
         return two_sided(self.decisions(X)) if len(self.counts) == 2 else self.decisions(X)
@@ -74,11 +105,11 @@ class Margins(Hypothesis):
     def decisions(self, X: Array) -> Array:
         if len(self.counts) == 2:
             return -self.pairwise(X)[0]
-        votes, margins = self._tally(X)
+        votes, margins = self._tally(self.pairwise(X))
         return votes + margins / (3 * (np.abs(margins) + 1))  # Margins only break ties.
 
-    def _tally(self, X: Array) -> tuple[Array, Array]:
-        pairwise = self.pairwise(X).T
+    def _tally(self, outputs: Array) -> tuple[Array, Array]:
+        pairwise = outputs.T
         first, second = np.eye(len(self.counts))[np.array(np.triu_indices(len(self.counts), 1))]
         return (pairwise >= 0) @ (first - second) + second.sum(axis=0), pairwise @ (first - second)
 
@@ -177,7 +208,7 @@ class SVC(Learner):
 
         def fit(j: int, i: int) -> Margins:
             index = nest.positions(nest.m[j], nest.n[i])
-            margins = self._fit(rows.take(index), origin, gram, index)
+            margins = self._fit(rows.take(index), origin, smo.Gram(gram, index))
             return replace(margins, support=index[margins.support])
 
         def products(X: Array) -> _Products:
@@ -191,10 +222,7 @@ class SVC(Learner):
         """Only the polynomial kernel depends on it. For the others, a near one saves digits."""
         return rows.X[0] * (self.kernel != "poly")
 
-    def _fit(
-        self, rows: Rows, origin: Array, gram: Array | None = None, index: Array | None = None
-    ) -> Margins:
-        """`gram` has the inner products of a nest's rows, of which these are those at `index`."""
+    def _fit(self, rows: Rows, origin: Array, gram: smo.Gram | None = None) -> Margins:
         similarity = smo.Kernel(
             KERNELS[self.kernel], self._gamma(rows), float(self.coef0), int(self.degree)
         )
@@ -203,20 +231,11 @@ class SVC(Learner):
         dual, intercepts, steps = np.zeros((rows.n_classes - 1, len(rows))), [], []
         for first, second in combinations(range(rows.n_classes), 2):
             pair, split = np.concatenate([members[first], members[second]]), len(members[first])
-            y = np.ones(len(pair))
-            y[split:] = -1
-            own = (
-                None
-                if gram is None or index is None
-                else gram.take(index[pair], 0).take(index[pair], 1)
-            )
-            beta, intercept, taken = self._solve(
-                X.take(pair, axis=0), y, cost[pair], similarity, own
-            )
-            dual[second - 1, members[first]], dual[first, members[second]] = (
-                beta[:split],
-                beta[split:],
-            )
+            y, own = np.empty(len(pair)), gram and gram.take(pair)
+            y[:split], y[split:] = 1, -1
+            beta, intercept, taken = self._solve(X.take(pair, 0), y, cost[pair], similarity, own)
+            dual[second - 1][members[first]] = beta[:split]
+            dual[first][members[second]] = beta[split:]
             intercepts.append(intercept)
             steps.append(taken)
         by_class = np.concatenate(members)
@@ -236,7 +255,7 @@ class SVC(Learner):
         return 1 / spread if spread > 1e-300 else 1.0
 
     def _solve(
-        self, X: Array, y: Array, cost: Array, similarity: smo.Kernel, gram: Array | None
+        self, X: Array, y: Array, cost: Array, similarity: smo.Kernel, gram: smo.Gram | None
     ) -> tuple[Array, float, int]:
         if np.inf == self.C and not _separates(X, y, similarity):
             raise ValueError(
