@@ -18,6 +18,7 @@ from oodlearn.tasks import Task
 from oodlearn.typing import Array
 
 Names = tuple[str, str]  # A task's and a learner's.
+WITNESSES = 4  # Stored trials that must replay exactly, if the first does not.
 
 
 class Backend(Protocol):
@@ -92,25 +93,39 @@ class Sweep:
         to.add(Job(names, *work, self.results.settings, buckets), record.runs, runs)
 
     def _replay(self) -> None:
-        """Run one stored trial of each task and learner again: no fingerprint sees everything."""
-        schedule = Schedule()
-        for task, record in self.results.records.items():
-            for learner, done in zip(record.learners, record.done, strict=True):
-                fullest = done.sum(axis=(0, 1)).argmax(keepdims=True)
-                stored = [(n, m) for n, m, _ in rectangles(done[..., fullest])]
-                for n, m in stored:
-                    self._add(schedule, (task, learner), record, n, m, fullest)
+        """Run a stored trial of each task and learner again: no fingerprint sees everything.
 
-        def compare(outcome: Outcome) -> None:
-            schedule.finish(outcome)
-            if not agree(scores := outcome.scores, self.results.records[scores.task].get(scores)):
+        Rounding, as of another processor, now and then tips a tie. More trials tell that apart.
+        """
+        pairs = [(task, each) for task, r in self.results.records.items() for each in r.learners]
+        doubted = [names for names, same in self._replayed(pairs, slice(1)).items() if not same]
+        cleared = self._replayed(doubted, slice(1, 1 + WITNESSES))
+        for task, learner in doubted:
+            if not cleared.get((task, learner)):
                 raise StoreError(
-                    f"The learner {scores.learner!r} on the task {scores.task!r} no longer gives "
+                    f"The learner {learner!r} on the task {task!r} no longer gives "
                     "the risks in this store. Something that they read has changed, or their "
                     "randomness has no seed. Give them other names, or use another store."
                 )
 
+    def _replayed(self, pairs: list[Names], fullest: slice) -> dict[Names, bool]:
+        """For each pair that has stored some of its `fullest` runs, whether they all agree."""
+        schedule, same = Schedule(), dict[Names, bool]()
+        for names in pairs:
+            record = self.results.records[names[0]]
+            done = record.done[record.learners.index(names[1])]
+            runs = np.sort(np.argsort(-done.sum(axis=(0, 1)), kind="stable")[fullest])
+            for n, m, own in rectangles(done[..., runs]):
+                self._add(schedule, names, record, n, m, runs[own])
+
+        def compare(outcome: Outcome) -> None:
+            schedule.finish(outcome)
+            names = (scores := outcome.scores).task, scores.learner
+            stored = self.results.records[scores.task].get(scores)
+            same[names] = same.get(names, True) and agree(scores, stored)
+
         self.backend.run(schedule, compare)
+        return same
 
     def _collector(
         self, schedule: Schedule, store: Store | None, progress: Progress

@@ -80,7 +80,10 @@ class Scorer:
             return
         for i in range(sizes):
             rows, own = test.rows(i), outputs[i * width : (i + 1) * width]
-            truth, own = test.truth.take(rows), own if test.fair is None else own.take(rows, axis=1)
+            truth, own = (
+                test.truth.take(rows),
+                own if isinstance(rows, slice) else own.take(rows, 1),
+            )
             risk[i] = measure.risks(truth, own)
             if sheet.influence is not None:
                 sheet.influence[measure.loss, i] = self._influence(

@@ -6,10 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from oodlearn.fitting.hypotheses import Hypothesis, Stacked, two_sided
-from oodlearn.kernels import kernel
 from oodlearn.kernels.exponential import softmax
-from oodlearn.kernels.linalg import transpose_into
-from oodlearn.kernels.products import add_combinations, inner_products
 from oodlearn.sampling.nests import Nest
 from oodlearn.sampling.rows import Rows
 from oodlearn.typing import Array
@@ -74,29 +71,9 @@ class LinearRule(Scoring):
     held_out: Array | None = field(default=None, repr=False)
 
     def raw(self, X: Array) -> Array:
-        coef, intercept = self.coef.reshape(-1, X.shape[1]), self.intercept.reshape(-1)
-        if self.coef.ndim > 2 and type(X) is np.ndarray and X.dtype == float:
-            raw = _affine(*map(np.ascontiguousarray, (coef, intercept, X)))
-        else:
-            raw = np.ascontiguousarray(coef @ X.T)  # X may be sparse.
-            raw += intercept[:, None]
+        raw = np.ascontiguousarray(self.coef.reshape(-1, X.shape[1]) @ X.T)  # X may be sparse.
+        raw += self.intercept.reshape(-1, 1)
         return raw.reshape(*self.intercept.shape, X.shape[0])
-
-
-@kernel
-def _affine(coef: Array, intercept: Array, X: Array) -> Array:
-    """For the rules of a nest, which are too few for BLAS to be quick."""
-    raw, narrow = np.empty((len(coef), len(X))), X.shape[1] < 32
-    if not narrow:
-        inner_products(raw, coef, X, None)
-    for k in range(len(coef)):
-        for i in range(len(X)):
-            raw[k, i] = intercept[k] if narrow else raw[k, i] + intercept[k]
-    if narrow:
-        Z = np.empty((X.shape[1], len(X)))
-        transpose_into(Z, X)
-        add_combinations(raw, coef, Z, None)
-    return raw
 
 
 class MarginRule(LinearRule):

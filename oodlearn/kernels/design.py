@@ -3,7 +3,7 @@
 Its columns are the features less `centre`, times `unit`, and last the intercept's, all `one`.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,7 @@ STRIP = 250  # Rows of a larger one that are made at a time.
 
 class Design(NamedTuple):
     X: Array
-    centre: Array | None  # None where X is a centred copy, which only `apply` and `pull_back` take.
+    centre: Any  # None where X is a centred copy, which only `apply` and `pull_back` take.
     unit: Array
     one: float
     whole: Array  # Z, or none of its rows.

@@ -80,9 +80,8 @@ def factorise(A: Array, tolerance: float) -> tuple[Array, Array]:
         place, best = -1, tolerance
         for p in range(rank, size):
             i = order[p]
-            left[i] -= (
-                L[i, rank - 1] * L[i, rank - 1]
-            )  # At first this is the last column, still all zeros.
+            latest = L[i, rank - 1]  # At first this is the last column, still all zeros.
+            left[i] -= latest * latest
             if left[i] > 0 and left[i] > best * diagonal[i]:
                 place, best = p, left[i] / diagonal[i]
         if place < 0:

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import oodlearn as ood
+from oodlearn.engine.jobs import Job
 from oodlearn.learners import LinearDiscriminantAnalysis, LogisticRegression, Ridge
 from tests.sweeping import sweep, task_of
 
@@ -223,6 +224,23 @@ def test_a_setting_that_no_fingerprint_sees_is_caught_by_a_replayed_trial(tmp_pa
     with pytest.raises(ood.StoreError, match="no longer gives"):
         sweep(TASK, FromEnvironment(), store=tmp_path, trials=9)
     assert files(tmp_path) == before
+
+
+@pytest.mark.parametrize("tipped", [1, 2])
+def test_a_tie_that_tips_in_one_trial_alone_does_not_bar_the_store(tmp_path, monkeypatch, tipped):
+    stored = sweep(TASK, Ridge(), store=tmp_path).trials
+    run_trial = Job._run_trial
+
+    def tipping(job, resample, trial, sheet):
+        run_trial(job, resample, trial, sheet)
+        sheet.risk[0, 0, 0] += 1e-3 * (trial < tipped)
+
+    monkeypatch.setattr(Job, "_run_trial", tipping)
+    if tipped == 1:
+        assert sweep(TASK, Ridge(), store=tmp_path).trials.equals(stored)
+    else:
+        with pytest.raises(ood.StoreError, match="no longer gives"):
+            sweep(TASK, Ridge(), store=tmp_path)
 
 
 def test_a_filesystem_without_locks_is_named(tmp_path, monkeypatch):

@@ -4,14 +4,13 @@ The fits differ in their rows' weights, so each pass over the rows serves them a
 fits × outputs × columns of the `Design`, and whatever belongs to rows is fits × outputs × rows.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from oodlearn.fitting import LinearRule, Nest, Stacked
 from oodlearn.kernels import kernel
 from oodlearn.kernels.design import STRIP, Design, apply, design_of, pull_back
 from oodlearn.kernels.linalg import add_scaled, inner, substitute
@@ -47,24 +46,23 @@ class NewtonSystem:
     products: int = 0  # With the Hessian, since the guide was made.
 
     @classmethod
-    def of(
-        cls, X: Array, w: Array, strength: float, one: float, most_stiffness: float = np.inf
-    ) -> "NewtonSystem | None":
-        """None if the features' summed squares are over `most_stiffness` times the penalty."""
+    def of(cls, X: Array, w: Array, strength: float, one: float) -> "NewtonSystem":
         (rows, d), wide = X.shape, X.shape[1] >= FEW_COLUMNS
         centre = w @ X * (one / w.sum())  # That conditions the problem far better.
         single = aligned(rows * wide, d, _SINGLE)
         spread = _centre_into(single, X, centre, w, one)
-        squares = spread[:-1] * w.sum()
-        if most_stiffness < np.inf and not squares.sum() < most_stiffness * strength:
-            return None
         design = rough = design_of(X, centre, np.ones(d), one, whole=not wide)
-        guide = Preconditioner.of_spread(spread)
-        if wide and 0 < squares.max() < min(SINGLE_PRECISION * strength, 1e15):
+        if wide and 0 < spread[:-1].max() * w.sum() < min(SINGLE_PRECISION * strength, 1e15):
             rough = design._replace(X=single, centre=None)
-            if rows > AXES and X.size > CACHED:
-                guide = Preconditioner.of_axes(rough, w, spread, strength)
-        return cls(design, rough, penalty_of(X, strength), spread, guide)
+        return cls(design, rough, penalty_of(X, strength), spread, Preconditioner.of_spread(spread))
+
+    def with_axes(self, w: Array) -> "NewtonSystem":
+        """Guided by the features' leading axes, if the rows are enough to repay the search."""
+        X = self.rough.X
+        if self.rough is self.design or len(X) <= AXES or X.size <= CACHED:
+            return self
+        guide = Preconditioner.of_axes(self.rough, w, self.spread, self.penalty[0])
+        return replace(self, guide=guide)
 
     def head(self, rows: int) -> "NewtonSystem":
         """Of the first rows alone."""
@@ -110,29 +108,6 @@ class NewtonSystem:
         if not W.any():
             return np.zeros((*W.shape[:2], len(self.design.X)))
         return apply(W.reshape(-1, W.shape[2]), self.design).reshape(*W.shape[:2], -1)
-
-
-def fit_each_m(
-    nest: Nest,
-    strength: float,
-    one: float,
-    improve: Callable[[NewtonSystem, Array, Array], None],
-    most_stiffness: float,
-) -> Stacked | None:
-    """The cells of one m are fits on the same rows, less some of the target's. They start from
-    those of the m before. `improve` takes their system, weights and rules."""
-    rows, holds = nest.rows, nest.complete()
-    place, outputs = np.arange(len(rows)), rows.n_classes if rows.n_classes > 2 else 1
-    weights = rows.weights * ((place < nest.n[:, None]) | (place >= nest.n[-1]))
-    rules = np.zeros((*holds.shape, outputs, rows.X.shape[1] + 1))
-    if not (system := NewtonSystem.of(rows.X, rows.weights, strength, one, most_stiffness)):
-        return None
-    for j in np.flatnonzero(holds[-1]).tolist():
-        own, size = holds[:, j], nest.n[-1] + nest.m[j]
-        improve(system.head(size), weights[own, :size], W := rules[own, max(j - 1, 0)])
-        rules[own, j] = W
-    rules = rules.reshape(holds.size, outputs, -1)
-    return Stacked(LinearRule(rules[..., :-1], rules[..., -1], rows.n_classes > 0), holds)
 
 
 @kernel

@@ -11,6 +11,7 @@ from oodlearn.fitting.protocol import Capabilities
 from oodlearn.fitting.rules import LinearRule
 from oodlearn.kernels import kernel
 from oodlearn.kernels.linalg import solve_min_norm
+from oodlearn.learners.linear.iterated_nests import iterated_ridge
 from oodlearn.learners.linear.leave_out import by_newton_step
 from oodlearn.learners.linear.linear_learner import (
     LINEAR_REGRESSOR,
@@ -20,7 +21,7 @@ from oodlearn.learners.linear.linear_learner import (
 )
 from oodlearn.learners.linear.moments import Moments, worth_stacking
 from oodlearn.learners.linear.sparse import sparse_ridge
-from oodlearn.learners.linear.wide_ridge import iterated_ridge, wide_ridge
+from oodlearn.learners.linear.wide_ridge import wide_ridge
 from oodlearn.sampling.nests import Nest
 from oodlearn.sampling.rows import Rows
 from oodlearn.typing import Array

@@ -16,7 +16,8 @@ from oodlearn.fitting.learner import (
 from oodlearn.fitting.protocol import Capabilities
 from oodlearn.fitting.rules import LinearRule, indicators, stack_rules
 from oodlearn.kernels.design import centred_columns
-from oodlearn.learners.linear.conjugate_gradients import NewtonSystem, fit_each_m
+from oodlearn.learners.linear.conjugate_gradients import NewtonSystem
+from oodlearn.learners.linear.iterated_nests import fit_each_m
 from oodlearn.learners.linear.leave_out import by_newton_step
 from oodlearn.learners.linear.linear_learner import (
     LINEAR_CLASSIFIER,
@@ -98,11 +99,11 @@ class LogisticRegression(LinearLearner):
         rows = class_weighted(rows, self.class_weight)
         if is_wide(rows) and rows.form == "matrix":
             return in_row_space(rows, lambda each: self._solve(each, seed))
-        warm = self._converges and isinstance(start, LinearRule)
-        return self._solve(rows, seed, start if warm else None)  # type: ignore[arg-type]
+        warm = start if self._converges and isinstance(start, LinearRule) else None
+        return self._solve(rows, seed, warm)
 
     def train_nest(self, nest: Nest) -> Stacked | None:
-        """The cells are fitted in turn, each from the last, and then predict as one."""
+        """The cells start from one another, and then predict as one."""
         if self.solver == "sgd":
             return None
         if self._converges and self.class_weight != "balanced" and nest.rows.form == "matrix":
@@ -164,8 +165,7 @@ def fit_logistic(
         penalty = penalty_of(X, strength)
         steps = small_newton(*columns, Y, weights, penalty, W, offset, float(tol), max_iter)
     else:
-        system = NewtonSystem.of(X, weights, strength, one)
-        assert system
+        system = NewtonSystem.of(X, weights, strength, one).with_axes(weights)
         steps = truncated_newton(system, Y, weights[None], W[None], offset, tol, max_iter)
     return LinearRule(W[:, :-1].copy(), W[:, -1].copy(), True, steps, strength)
 

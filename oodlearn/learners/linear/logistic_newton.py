@@ -16,7 +16,8 @@ from oodlearn.learners.linear.conjugate_gradients import NewtonSystem
 from oodlearn.typing import Array
 
 MOST_ENTRIES, MOST_FEATURES = 2**20, 63  # Of one output whose Hessian is factorised at every step.
-MOST_SLACK = 0.1
+MOST_SLACK = 0.1  # The share of a step that conjugate gradients may leave out.
+TINY = 2**12  # Terms of a product with the Hessian. Up to here, all but exact steps cost no more.
 
 
 def is_small(X: Array, outputs: int) -> bool:
@@ -28,11 +29,12 @@ def truncated_newton(
 ) -> int:
     """Improve the rules W in place, one for each row of `weights`, and count the steps."""
     with system.centred(W):
-        scores, slack, steps = system.scores(W) + offset, np.full(len(W), MOST_SLACK), 0
+        most_slack = MOST_SLACK if W.size * Y.shape[1] > TINY else 1e-5
+        scores, slack, steps = system.scores(W) + offset, np.full(len(W), most_slack), 0
         slopes, curvatures = np.empty(scores.shape), np.empty(scores.shape)
         for own, *rest in zip(scores, weights, slopes, curvatures, strict=True):
             _derive(own, own, 0.0, Y, *rest)
-        state = Y, weights, system.penalty, slopes, curvatures, slack, float(tol)
+        state = Y, weights, system.penalty, slopes, curvatures, slack, most_slack, float(tol)
         while (steps := steps + 1) <= most:
             step = system.solve(W, slopes, curvatures, slack)
             if _advance_each(W, scores, *step, *state):
@@ -125,6 +127,7 @@ def _advance_each(
     slopes: Array,
     curvatures: Array,
     slack: Array,
+    most_slack: float,
     tol: float,
 ) -> bool:
     """Whether that was the last step of every fit."""
@@ -135,7 +138,7 @@ def _advance_each(
         done &= _is_last(size, missing[f], promise[f], tol)
         # The next step need be no more exact than Newton's method is, or than `tol` asks.
         coming = size * (size / 16 + slack[f])
-        slack[f] = min(MOST_SLACK, max(coming / 4, tol / coming / 32))
+        slack[f] = min(most_slack, max(coming / 4, tol / coming / 32))
     return done
 
 

@@ -10,36 +10,9 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from oodlearn.fitting import LinearRule, Nest, Stacked
-from oodlearn.learners.linear.conjugate_gradients import NewtonSystem, fit_each_m
 from oodlearn.typing import Array
 
-SLACK, MOST_STEPS = 1e-6, 4
-MOST_STIFFNESS = 3000
 LEAST_ALPHA = 1e-7  # Over the rows' summed squares. Below it a factor would lose too many digits.
-
-
-def iterated_ridge(nest: Nest, alpha: float, intercept: bool) -> Stacked | None:
-    """Under a strong penalty, as on rows of unit length, iterating is quicker than factorising."""
-    y = nest.rows.y
-
-    def improve(system: NewtonSystem, weights: Array, W: Array) -> None:
-        own, curvatures, slack = y[: weights.shape[1]], weights[:, None], np.full(len(W), SLACK)
-        if intercept and not W.any():
-            W[..., -1] = own.mean()
-        with system.centred(W):
-            misses = system.scores(W) - own
-            for _ in range(MOST_STEPS):  # One is enough, unless it explains nearly everything.
-                step, move, promise, missing = system.solve(
-                    W, misses * curvatures, curvatures, slack
-                )
-                W, misses = np.subtract(W, step, out=W), misses - move
-                if (
-                    missing**2 * promise
-                    <= (3 * SLACK) ** 2 * (misses[:, 0] ** 2 * weights).sum(axis=1)
-                ).all():
-                    break
-
-    return fit_each_m(nest, alpha, float(intercept), improve, MOST_STIFFNESS)
 
 
 def wide_ridge(nest: Nest, alpha: float) -> Stacked | None:
