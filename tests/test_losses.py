@@ -7,6 +7,8 @@ from sklearn import metrics
 import oodlearn as ood
 from oodlearn.learners import LogisticRegression
 from oodlearn.losses import BY_NAME, Truth, f1
+from oodlearn.losses.choosing import as_losses
+from oodlearn.losses.formulas import BY_CLASS, OF_NUMBERS, OF_TALLY
 from oodlearn.sampling.seeds import trial_keys
 from tests.sweeping import risks, sweep, task_of
 
@@ -94,3 +96,18 @@ def test_a_scorer_is_its_shortfall_from_a_perfect_score(patients, scorer, label,
     rows, test = drawn.nest.rows, drawn.holdouts[0]
     score = metrics.get_scorer(scorer)(learner.fit(rows.X, rows.y), test.X, test.truth.y)
     assert risks(task, learner, n=30, trials=1)[1] == pytest.approx(best - score, abs=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", [*BY_CLASS, *OF_TALLY, *OF_NUMBERS])
+@given(seed=st.integers(0, 10**6), size=st.integers(2, 8), labels=st.sampled_from([0, 1, "a"]))
+def test_a_scorer_by_formula_equals_itself_called_in_full(name, seed, size, labels):
+    """So few rows that classes are often absent, or never predicted."""
+    rng, count = np.random.default_rng(seed), 2 if name in BY_CLASS else 4
+    classes = np.array(list("abcd")[:count]) if labels == "a" else labels + np.arange(count)
+    drawn, scorer = rng.integers(count, size=(4, size)), metrics.get_scorer(name)
+    drawn = drawn / 2 if name in OF_NUMBERS else drawn
+    truth = Truth(drawn[0], None if name in OF_NUMBERS else classes)
+    both = [scorer, lambda estimator, X, y: scorer(estimator, X, y)]
+    quick, full = as_losses(both, drawn[0] if name in OF_NUMBERS else classes)
+    assert quick.risks(truth, drawn[1:]) == pytest.approx(full.risks(truth, drawn[1:]))

@@ -10,6 +10,7 @@ import numpy as np
 from oodlearn.kernels import kernel
 from oodlearn.kernels.linalg import add_scaled, gram, inner, transpose_into
 from oodlearn.kernels.products import add_combinations, aligned, inner_products
+from oodlearn.kernels.sparse import add_sparse_combinations, add_sparse_products
 from oodlearn.typing import Array
 
 MOST_ROWS, MOST_ENTRIES = 10_000, 2**19  # Of one that is held whole.
@@ -22,6 +23,7 @@ class Design(NamedTuple):
     unit: Array
     one: float
     whole: Array  # Z, or none of its rows.
+    sparse: Any = None  # Stands for an X of no columns. Only `apply` and `pull_back` take it.
 
 
 @kernel
@@ -59,6 +61,13 @@ def design_of(
     return Design(X, centre, unit, one, _columns(X if whole else X[:0], centre, unit, one))
 
 
+def sparse_design(X: Any, centre: Array, one: float) -> Design:
+    """Unsigned places spare the loops a check for negative ones."""
+    entries = X.indptr.astype(np.uint64), X.indices.astype(np.uint32), X.data.astype(float)
+    none, whole = np.empty((X.shape[0], 0)), np.empty((len(centre) + 1, 0))
+    return Design(none, centre, np.ones(len(centre)), one, whole, entries)
+
+
 @kernel
 def strip_starts(design: Design) -> range:
     return range(0, len(design.X), design.whole.shape[1] or STRIP)
@@ -66,14 +75,14 @@ def strip_starts(design: Design) -> range:
 
 @kernel
 def strip(design: Design, first: int) -> Array:
-    X, centre, unit, one, Z = design
+    X, centre, unit, one, Z, _ = design
     return Z if Z.shape[1] else _columns(X[first : first + STRIP], centre, unit, one)
 
 
 @kernel
 def apply(W: Array, design: Design) -> Array:
     """W Z, in the precision of X."""
-    X, centre, unit, one, Z = design
+    X, centre, unit, one, Z, _ = design
     scores = np.zeros((len(W), len(X)), X.dtype)
     slopes = aligned(len(W), len(unit), X.dtype)
     if Z.shape[1]:
@@ -83,6 +92,7 @@ def apply(W: Array, design: Design) -> Array:
         for a in range(len(unit)):
             slopes[k, a] = W[k, a] * unit[a]
     inner_products(scores, slopes, X, centre)
+    add_sparse_products(scores, slopes, design.sparse, centre)
     for k in range(len(W)):
         intercept = W[k, -1] * one
         for i in range(len(X)):
@@ -93,13 +103,14 @@ def apply(W: Array, design: Design) -> Array:
 @kernel
 def pull_back(R: Array, design: Design) -> Array:
     """R Zᵀ, flat."""
-    X, centre, unit, one, Z = design
+    X, centre, unit, one, Z, _ = design
     total, slopes = np.zeros((len(R), len(Z))), aligned(len(R), len(unit), X.dtype)
     if Z.shape[1]:
         inner_products(total, R, Z, None)
         return total.reshape(-1)
     slopes.fill(0)
     add_combinations(slopes, R, X, centre)
+    add_sparse_combinations(slopes, R, design.sparse, centre)
     for k in range(len(R)):
         for a in range(len(unit)):
             total[k, a] = slopes[k, a] * unit[a]
@@ -128,7 +139,7 @@ def weighted_gram(design: Design, weights: Array, every: int) -> Array:
 @kernel
 def weighted_squares(design: Design, weights: Array) -> Array:
     """The diagonal of `weighted_gram`."""
-    X, centre, unit, one, Z = design
+    X, centre, unit, one, Z, _ = design
     total = np.zeros(len(Z))
     for i in range(len(X)):
         weight = weights[i]

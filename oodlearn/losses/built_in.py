@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from oodlearn.arguments import listing
+from oodlearn.losses.formulas import BY_CLASS, OF_TALLY, Tally
 from oodlearn.losses.loss import Loss, Truth
 from oodlearn.typing import Array, Label
 
@@ -98,18 +99,14 @@ class _F1:
     positive: Any = None
 
     def __call__(self, y: Array, predicted: Array, classes: Array) -> Array:
-        size = len(classes)
-        confusion = np.stack([np.bincount(y * size + p, minlength=size**2) for p in predicted])
-        confusion = confusion.reshape(-1, size, size)
-        mentions = confusion.sum(axis=1) + confusion.sum(axis=2)
-        scores = 2 * confusion.diagonal(axis1=1, axis2=2) / np.maximum(mentions, 1)
+        rows = Tally.of(y, predicted, len(classes))
         if self.positive is None:
-            return 1 - scores.sum(axis=1) / (mentions > 0).sum(axis=1)
+            return 1 - OF_TALLY["f1_macro"](rows)
         if self.positive not in classes.tolist():
             raise ValueError(f"positive={self.positive!r} is none of {listing(classes)}.")
         k = classes.tolist().index(self.positive)
         # A class that is rightly never predicted costs nothing.
-        return np.where(mentions[:, k] > 0, 1 - scores[:, k], 0.0)
+        return (1 - BY_CLASS["f1"](rows)[:, k]) * (rows.actual + rows.called > 0)[:, k]
 
 
 def _ranked_classes(y: Array, n_classes: int) -> Array:

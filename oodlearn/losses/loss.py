@@ -76,14 +76,13 @@ class Loss:
             )
         influence = np.zeros((len(values), buckets))  # No mean over rows, so a jackknife.
         blocks = truth.bucket // (step := max(buckets // JACKKNIFE_BLOCKS, 1)) * step
-        for bucket in np.unique(blocks):
-            rest = np.flatnonzero(blocks != bucket)
-            with suppress(ValueError, ZeroDivisionError), warnings.catch_warnings(action="ignore"):
-                without = self.risks(truth.take(rest), outputs.take(rest, axis=1))
-                influence[:, bucket] = np.nan_to_num(
-                    (values - without) * len(rest) / size, posinf=0, neginf=0
-                )
-        return influence
+        with warnings.catch_warnings(action="ignore"):
+            for bucket in np.unique(blocks):
+                rest = np.flatnonzero(blocks != bucket)
+                with suppress(ValueError, ZeroDivisionError):
+                    without = self.risks(truth.take(rest), outputs.take(rest, axis=1))
+                    influence[:, bucket] = (values - without) * len(rest) / size
+        return np.nan_to_num(influence, posinf=0, neginf=0)
 
     def evidence(self, truth: Truth) -> int | None:
         """How many of the rows decide the risk, where that is not all of them."""

@@ -3,13 +3,16 @@
 import re
 import warnings
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.metrics import get_scorer
 from sklearn.utils import ClassifierTags, RegressorTags, Tags
 
 from oodlearn.losses.built_in import rarer_class
+from oodlearn.losses.formulas import BY_CLASS, OF_NUMBERS, OF_TALLY, Tally
 from oodlearn.losses.loss import Loss, Truth
 from oodlearn.typing import Array
 
@@ -76,11 +79,27 @@ class ScorerLoss(Loss):
         self.score = self.name.replace("_", " ") if self.best == 1 else None
 
     def values(self, truth: Truth, outputs: Array) -> Array:
-        scores = [self._score(truth, each, lambda need, X: X) for each in outputs]
-        return np.maximum(self.best - np.array(scores), 0)
+        return np.maximum(self.best - self._scores(truth, outputs), 0)
 
     def evidence(self, truth: Truth) -> int | None:
         return rarer_class(truth) if self.kind == "classes" else None
+
+    @cached_property
+    def _formula(self) -> str | None:
+        """The name of scikit-learn's scorer that this is, if there is a formula for it."""
+        names, own = [*BY_CLASS, *OF_TALLY, *OF_NUMBERS], getattr(self.function, "__dict__", None)
+        return next((name for name in names if vars(get_scorer(name)) == own), None)
+
+    def _scores(self, truth: Truth, outputs: Array) -> Array:
+        y, classes, name = truth.y, truth.classes, self._formula
+        if classes is None and name in OF_NUMBERS:
+            return OF_NUMBERS[name](y, outputs)
+        if classes is not None and name in OF_TALLY:
+            return OF_TALLY[name](Tally.of(y, outputs, len(classes)))
+        if classes is not None and name in BY_CLASS:
+            positive = 1 if self.by_position else classes.tolist().index(1)
+            return BY_CLASS[name](Tally.of(y, outputs, len(classes)))[:, positive]
+        return np.array([self._score(truth, each, lambda need, X: X) for each in outputs])
 
     def _score(self, truth: Truth, outputs: Array, answer: Callable[[str, Array], Array]) -> float:
         classes = truth.classes

@@ -7,12 +7,14 @@ fits × outputs × columns of the `Design`, and whatever belongs to rows is fits
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.sparse import issparse
+from sklearn.utils.sparsefuncs import mean_variance_axis
 
 from oodlearn.kernels import kernel
-from oodlearn.kernels.design import STRIP, Design, apply, design_of, pull_back
+from oodlearn.kernels.design import STRIP, Design, apply, design_of, pull_back, sparse_design
 from oodlearn.kernels.linalg import add_scaled, inner, substitute
 from oodlearn.kernels.products import add_combinations, aligned, inner_products
 from oodlearn.learners.linear.linear_learner import penalty_of
@@ -47,6 +49,8 @@ class NewtonSystem:
 
     @classmethod
     def of(cls, X: Array, w: Array, strength: float, one: float) -> "NewtonSystem":
+        if issparse(X):
+            return cls._of_sparse(X, w, strength, one)
         (rows, d), wide = X.shape, X.shape[1] >= FEW_COLUMNS
         centre = w @ X * (one / w.sum())  # That conditions the problem far better.
         single = aligned(rows * wide, d, _SINGLE)
@@ -55,6 +59,15 @@ class NewtonSystem:
         if wide and 0 < spread[:-1].max() * w.sum() < min(SINGLE_PRECISION * strength, 1e15):
             rough = design._replace(X=single, centre=None)
         return cls(design, rough, penalty_of(X, strength), spread, Preconditioner.of_spread(spread))
+
+    @classmethod
+    def _of_sparse(cls, X: Any, w: Array, strength: float, one: float) -> "NewtonSystem":
+        mean, variance = mean_variance_axis(X.astype(float, copy=False), 0, w)
+        design, spread = sparse_design(X, mean * one, one), variance + (1 - one) * mean**2
+        spread = np.append(spread, one)
+        return cls(
+            design, design, penalty_of(X, strength), spread, Preconditioner.of_spread(spread)
+        )
 
     def with_axes(self, w: Array) -> "NewtonSystem":
         """Guided by the features' leading axes, if the rows are enough to repay the search."""
@@ -83,7 +96,7 @@ class NewtonSystem:
         # Factors are worth making after as many products as they cost.
         patience = 2 + int(columns * (1 / every + columns / rows) * outputs / (outputs + 3) / 2)
         most = 2 * outputs * columns + 10
-        if fits * outputs * columns**2 > MOST_FACTORED:
+        if self.design.sparse or fits * outputs * columns**2 > MOST_FACTORED:
             patience = most
         elif self.products >= patience:
             own = _own_curvatures(curvatures)
@@ -224,11 +237,11 @@ def _bend(moves: Array, curvatures: Array, first: int) -> None:
 
 @kernel
 def _hessian_times(V: Array, design: Design, curvatures: Array, penalty: Array) -> Array:
-    X, centre, unit, one, Z = design
+    X, centre, unit, one, Z, sparse = design
     total, outputs = _penalised(V, penalty), curvatures.shape[1]
     step = len(X) if Z.size or X.size < 4 * CACHED else max(CACHED // len(unit), 64)
     for first in range(0, len(X), step):
-        part = Design(X[first : first + step], centre, unit, one, Z)
+        part = Design(X[first : first + step], centre, unit, one, Z, sparse)
         moves = apply(V, part)
         for fit in range(len(curvatures)):
             _bend(moves[fit * outputs : (fit + 1) * outputs], curvatures[fit], first)

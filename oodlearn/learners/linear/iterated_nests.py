@@ -1,6 +1,7 @@
 """Every cell of a nest of wide rows, by conjugate gradients that share each pass over the rows."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -43,19 +44,20 @@ def fit_each_m(
 
 def iterated_ridge(nest: Nest, alpha: float, intercept: bool) -> Stacked | None:
     """Under a strong penalty, as on rows of unit length, iterating is quicker than factorising."""
-
-    def improve(system: NewtonSystem, weights: Array, W: Array) -> None:
-        y, w, slack = nest.rows.y[: weights.shape[1]], weights[:, None], np.full(len(W), SLACK)
-        if intercept and not W.any():
-            W[..., -1] = y.mean()
-        with system.centred(W):
-            errors = system.scores(W) - y
-            for _ in range(MOST_STEPS):  # One is enough, unless it explains nearly everything.
-                step, move, promise, missing = system.solve(W, errors * w, w, slack)
-                W -= step
-                errors -= move
-                squares = (errors**2 * w).sum(axis=(1, 2))
-                if (missing**2 * promise <= (3 * SLACK) ** 2 * squares).all():
-                    break
-
+    improve = partial(improve_ridge, nest.rows.y)
     return fit_each_m(nest, alpha, float(intercept), improve, MOST_STIFFNESS)
+
+
+def improve_ridge(y: Array, system: NewtonSystem, weights: Array, W: Array) -> None:
+    y, w, slack = y[: weights.shape[1]], weights[:, None], np.full(len(W), SLACK)
+    if not W.any():
+        W[..., -1] = y.mean() * system.design.one
+    with system.centred(W):
+        errors = system.scores(W) - y
+        for _ in range(MOST_STEPS):  # One is enough, unless it explains nearly everything.
+            step, move, promise, missing = system.solve(W, errors * w, w, slack)
+            W -= step
+            errors -= move
+            squares = (errors**2 * w).sum(axis=(1, 2))
+            if (missing**2 * promise <= (3 * SLACK) ** 2 * squares).all():
+                break

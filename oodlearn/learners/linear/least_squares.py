@@ -40,7 +40,7 @@ class _LeastSquares(LinearLearner):
 
     def train(self, rows: Rows, seed: int, start: Hypothesis | None = None) -> LinearRule:
         if rows.form == "sparse":
-            return sparse_ridge(rows, self.alpha, self.fit_intercept)
+            return sparse_ridge(rows, self.alpha, self.fit_intercept, start)
         return in_row_space(rows, self._solve) if is_wide(rows) else self._solve(rows)
 
     def train_nest(self, nest: Nest) -> Stacked | None:

@@ -46,15 +46,17 @@ def is_wide(rows: Rows) -> bool:
 
 def in_row_space(rows: Rows, fit: Callable[[Rows], LinearRule]) -> LinearRule:
     """Fit on the span of the rows, where a rule that no rotation changes has its coefficients."""
-    coordinates, to_features = row_space(rows.X)
+    used: Any = np.unique(rows.X.indices) if rows.form == "sparse" else slice(None)
+    coordinates, to_features = row_space(rows.X[:, used].astype(float, copy=False))
     rule = fit(rows.with_features(np.ascontiguousarray(coordinates)))
-    return replace(rule, coef=to_features(rule.coef))
+    coef = np.zeros((len(rule.coef), rows.X.shape[1]))
+    coef[:, used] = to_features(rule.coef)
+    return replace(rule, coef=coef)
 
 
 def row_space(X: Any) -> tuple[Array, Callable[[Array], Array]]:
     """The rows in an orthonormal basis of their span, and the way back from there to features."""
-    products = X @ X.T
-    products = products.toarray().astype(float) if sparse.issparse(X) else products
+    products = _dense(X @ X.T)
     factor, order, rank, _ = lapack.dpstrf(products, DISTINCT * products.max(), lower=True)
     factor, order = np.tril(factor[:, : max(rank, 1)]), order - 1
     coordinates, kept, square = factor[order.argsort()], order[:rank], factor[:rank]
@@ -67,10 +69,13 @@ def row_space(X: Any) -> tuple[Array, Callable[[Array], Array]]:
     if not rank:
         return np.zeros((len(order), 1)), lambda coef: np.zeros((len(coef), X.shape[1]))
     rest = order[rank:]  # Usually copies. But inner products cannot see a feature of tiny scale.
-    if sparse.issparse(X) or (
-        square[-1, -1] > SAFE * square[0, 0]
-        and np.allclose(to_features(coordinates[rest]), X[rest], 1e-9, 1e-12 * square[0, 0])
+    if square[-1, -1] > SAFE * square[0, 0] and np.allclose(
+        to_features(coordinates[rest]), _dense(X[rest]), 1e-9, 1e-12 * square[0, 0]
     ):
         return coordinates, to_features
-    basis, triangle = qr(X.T, mode="economic", check_finite=False)
+    basis, triangle = qr(_dense(X).T, mode="economic", check_finite=False)
     return triangle.T, lambda coef: coef @ basis.T
+
+
+def _dense(X: Any) -> Array:
+    return X.toarray() if sparse.issparse(X) else X

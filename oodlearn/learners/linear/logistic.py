@@ -33,7 +33,6 @@ from oodlearn.learners.linear.logistic_newton import (
     small_newton,
     truncated_newton,
 )
-from oodlearn.learners.linear.sparse import sparse_logistic
 from oodlearn.sampling.nests import Nest
 from oodlearn.sampling.rows import Rows
 from oodlearn.typing import Array, ClassWeight, Seed
@@ -106,7 +105,7 @@ class LogisticRegression(LinearLearner):
         """The cells start from one another, and then predict as one."""
         if self.solver == "sgd":
             return None
-        if self._converges and self.class_weight != "balanced" and nest.rows.form == "matrix":
+        if self._converges and self.class_weight != "balanced":
             weighted = replace(nest, rows=class_weighted(nest.rows, self.class_weight))
             if found := _fit_nest(
                 weighted, 1 / self.C, self.fit_intercept, self.tol, self.max_iter
@@ -135,10 +134,8 @@ class LogisticRegression(LinearLearner):
         return by_newton_step(hypothesis, rows, rows.is_target)
 
     def _solve(self, rows: Rows, seed: int, start: LinearRule | None = None) -> LinearRule:
-        if rows.form == "sparse":
-            return sparse_logistic(rows, self.C, self.fit_intercept, start, self.tol, self.max_iter)
         stopping = self.tol, self.max_iter
-        if self.solver == "sgd":
+        if self.solver == "sgd" and rows.form == "matrix":
             return stochastic_descent(
                 rows, 1 / self.C, self.fit_intercept, *stopping, self._seed(seed)
             )

@@ -21,7 +21,8 @@ TINY = 2**12  # Terms of a product with the Hessian. Up to here, all but exact s
 
 
 def is_small(X: Array, outputs: int) -> bool:
-    return outputs == 1 and X.size <= MOST_ENTRIES and X.shape[1] <= MOST_FEATURES
+    dense = isinstance(X, np.ndarray)
+    return dense and outputs == 1 and X.size <= MOST_ENTRIES and X.shape[1] <= MOST_FEATURES
 
 
 def truncated_newton(

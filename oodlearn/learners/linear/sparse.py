@@ -1,33 +1,40 @@
-"""Fit sparse rows with scikit-learn's iterative solvers, which never make them dense."""
-
-import warnings
+"""Least squares on sparse rows, by iterations that never make them dense."""
 
 import numpy as np
-from sklearn import config_context
+from scipy.sparse.linalg import LinearOperator, lsqr
 
-from oodlearn.fitting.rules import LinearRule
-from oodlearn.sampling.rows import Rows
+from oodlearn.fitting import Hypothesis, LinearRule, Rows
+from oodlearn.kernels.design import Design, apply, pull_back
+from oodlearn.learners.linear.conjugate_gradients import NewtonSystem
+from oodlearn.learners.linear.iterated_nests import improve_ridge
+from oodlearn.typing import Array
 
-
-def sparse_ridge(rows: Rows, alpha: float, intercept: bool) -> LinearRule:
-    from sklearn.linear_model import Ridge
-
-    model = Ridge(alpha, fit_intercept=intercept, solver="lsqr", tol=1e-10)
-    model.fit(rows.X.astype(float, copy=False), rows.y, rows.weight)
-    return LinearRule(model.coef_[None], np.ravel(model.intercept_), False, penalty=alpha)
+FAINT = 1e-5  # A penalty below this share of the usual column's squares is too faint for scaling.
 
 
-def sparse_logistic(
-    rows: Rows, C: float, intercept: bool, start: LinearRule | None, tol: float, max_iter: int
-) -> LinearRule:
-    from sklearn.linear_model import LogisticRegression
+def sparse_ridge(rows: Rows, alpha: float, intercept: bool, start: Hypothesis | None) -> LinearRule:
+    W, w = np.zeros((1, rows.X.shape[1] + 1)), rows.weights
+    system = NewtonSystem.of(rows.X, w, alpha, float(intercept))
+    varying = system.spread[:-1][system.spread[:-1] > 0]
+    if len(varying) and alpha > FAINT * w.sum() * np.median(varying):
+        if isinstance(start, LinearRule):
+            W[:, :-1], W[:, -1] = start.coef, start.intercept
+        improve_ridge(rows.y, system, w[None], W[None])
+    else:
+        with system.centred(W):
+            W[0, -1] = level = intercept * (w @ rows.y) / w.sum()
+            W[0, :-1] = _shortest(system.design, rows.y - level, np.sqrt(w), alpha)
+    return LinearRule(W[:, :-1].copy(), W[:, -1].copy(), False, penalty=alpha)
 
-    # Its tolerance is on the mean loss's gradient, and ours on the scores.
-    options = {"tol": tol / rows.weights.sum(), "max_iter": max_iter, "warm_start": True}
-    model = LogisticRegression(C=C, fit_intercept=intercept, solver="newton-cg", **options)
-    if start:
-        model.coef_, model.intercept_ = start.coef, start.intercept
-    with config_context(skip_parameter_validation=True), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "(?i).*line search")  # It has reached rounding error.
-        model.fit(rows.X.astype(float, copy=False), rows.y, rows.weight)
-    return LinearRule(model.coef_, model.intercept_, True, int(model.n_iter_[0]), 1 / C)
+
+def _shortest(design: Design, y: Array, roots: Array, alpha: float) -> Array:
+    """Of slopes that fit all but alike, only unscaled iterations from zero find the shortest."""
+    shape = len(y), len(design.centre)
+    X = LinearOperator(
+        shape,
+        lambda slopes: apply(np.append(slopes, 0.0)[None], design)[0] * roots,
+        lambda errors: pull_back((errors * roots)[None], design)[:-1],
+        dtype=float,
+    )
+    # Any tolerance would be relative to the largest column, and hide the words beside a date.
+    return lsqr(X, y * roots, np.sqrt(alpha), 0, 0, 0, iter_lim=1000 + 10 * min(shape))[0]

@@ -110,6 +110,9 @@ class RidgeCV(_Tuned):
         centre, level = w @ rows.X / total, w @ rows.y / total
         X, y = rows.X - centre, rows.y - level
         values, axes = np.linalg.eigh((X.T * w) @ X)
+        if values[-1] > 1e11 * alphas[0]:  # Beside so large a feature, squares lose the others.
+            _, roots, rotation = np.linalg.svd(X * np.sqrt(w)[:, None], full_matrices=False)
+            values, axes = roots**2, rotation.T
         X, inverse = X @ axes, 1 / (values.clip(0) + alphas[:, None])
         coefs = inverse * ((w * y) @ X)
         misses = coefs @ X.T - y

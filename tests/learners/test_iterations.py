@@ -1,0 +1,102 @@
+"""Linear fits by iteration, in the rows' span or many at once, against plain dense fits."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import sparse
+from sklearn import linear_model
+
+from oodlearn.fitting import Nest, Rows, prepare
+from oodlearn.kernels.linalg import solve_min_norm
+from oodlearn.kernels.products import add_combinations, inner_products
+from oodlearn.learners import (
+    LinearRegression,
+    LogisticRegression,
+    LogisticRegressionCV,
+    Ridge,
+    RidgeCV,
+)
+from oodlearn.learners.linear.linear_learner import row_space
+
+SEEDS, SMALL = st.integers(0, 10**6), st.integers(1, 9)
+
+
+@given(SEEDS, SMALL, SMALL, SMALL, st.booleans())
+def test_thin_products_equal_numpys(seed, vectors, rows, columns, centred):
+    rng = np.random.default_rng(seed)
+    A, B = rng.normal(size=(vectors, columns)), rng.normal(size=(rows, columns))
+    centre = rng.normal(size=columns) if centred else None
+    less, R, total = B - centre if centred else B, np.empty((vectors, rows)), A.copy()
+    inner_products(R, A, B, centre)
+    add_combinations(total, R, B, centre)
+    assert pytest.approx(A @ less.T) == R
+    assert total == pytest.approx(A + R @ less)
+
+
+@given(SEEDS, SMALL, SMALL)
+def test_the_shortest_solution_is_the_pseudo_inverses(seed, rank, size):
+    rng = np.random.default_rng(seed)
+    X = np.linalg.qr(rng.normal(size=(size, size)))[0][:rank] * rng.uniform(0.5, 2, size)
+    found = (y := rng.normal(size=(2, len(X)))) @ X
+    solve_min_norm(X.T @ X, found, 1e-12)
+    assert found == pytest.approx(y @ np.linalg.pinv(X).T, abs=1e-8)
+
+
+@given(SEEDS, SMALL, st.sampled_from([1, 1e8]), st.booleans())
+def test_the_row_space_keeps_every_feature_whatever_its_scale(seed, distinct, scale, is_sparse):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(distinct, 20))[rng.integers(distinct, size=6)]
+    X[:, 0] *= scale
+    coordinates, to_features = row_space(sparse.csr_matrix(X) if is_sparse else X)
+    assert to_features(coordinates) == pytest.approx(X, abs=1e-6)
+
+
+@pytest.mark.parametrize("beside", [0, 1], ids=["alone", "beside a date and an income"])
+@pytest.mark.parametrize(
+    ("learner", "classes"),
+    [
+        (Ridge(), 0),
+        (Ridge(1e-8), 0),
+        (Ridge(fit_intercept=False), 0),
+        (LinearRegression(), 0),
+        (RidgeCV(), 0),
+        (LogisticRegression(), 2),
+        (LogisticRegression(C=100), 3),
+        (LogisticRegressionCV(), 2),
+    ],
+    ids=str,
+)
+def test_sparse_words_are_fitted_as_dense_ones_are(learner, classes, beside):
+    rng = np.random.default_rng(0)
+    words = (rng.random((220, 80)) < 2 / np.arange(3, 83)) * 0.3
+    y = words @ rng.normal(size=80) + 0.2 * rng.normal(size=220)
+    y = y.argsort().argsort() * classes // 220 if classes else y
+    large = np.c_[rng.normal(1.6e9, 1e7, 220), 5e4 * rng.lognormal(size=220)] * beside
+    X, weight, outputs = np.c_[words, large], rng.uniform(0.5, 2, 200), []
+    for form in (np.asarray, sparse.csr_matrix):
+        learner.fit(form(X[:200]), y[:200], weight)
+        outputs.append((learner.predict_proba if classes else learner.predict)(form(X[200:])))
+    assert outputs[1] == pytest.approx(outputs[0], abs=1e-4)
+
+
+@settings(max_examples=12)
+@given(SEEDS, st.sampled_from([0, 2, 4]), st.sampled_from([1, 30]), st.booleans())
+def test_each_cell_of_a_wide_nest_is_scikit_learns_fit(seed, classes, length, weighted):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(1200, 8)) @ rng.normal(size=(8, 120)) + rng.normal(1, 1, (1200, 120))
+    X *= length / np.linalg.norm(X, axis=1, keepdims=True)
+    y = np.arange(1200) % classes if classes else X[:, 0] + rng.normal(size=1200)
+    weight = rng.uniform(0.5, 2, 1200) if weighted else None
+    rows = Rows(X, y, np.arange(classes) if classes else None, weight=weight)
+    nest = Nest(rows, np.array([0, 50, 1160]), np.array([8, 40]), 0)
+    peer = linear_model.LogisticRegression(solver="newton-cholesky", tol=1e-12)
+    own, peer = (LogisticRegression(), peer) if classes else (Ridge(), linear_model.Ridge())
+    stack = prepare(own).train_nest(nest).hypothesis
+    found = iter(stack.probabilities(X[:9]) if classes else stack.predict(X[:9]))
+    for n in nest.n:
+        for m in nest.m:
+            cell = nest.cell(m, n)
+            peer.fit(cell.X, cell.y, cell.weight)
+            expected = peer.predict_proba(X[:9]) if classes else peer.predict(X[:9])
+            assert next(found) == pytest.approx(expected, abs=1e-5)
