@@ -3,7 +3,7 @@
 import numpy as np
 
 from oodlearn.kernels import kernel
-from oodlearn.kernels.products import inner_products
+from oodlearn.kernels.products import add_combinations, inner_products
 from oodlearn.typing import Array
 
 
@@ -123,11 +123,13 @@ def substitute(L: Array, pivots: Array, b: Array) -> None:
 
 
 @kernel
-def _take_off(basis: Array, b: Array) -> None:
-    """Remove b's part along some orthonormal rows."""
+def _take_off(basis: Array, B: Array) -> None:
+    """Remove from each row of B its part along some orthonormal rows."""
+    along = np.empty((len(B), len(basis)))
     for _ in range(2):  # The second pass removes what rounding left of the first.
-        for k in range(len(basis)):
-            add_scaled(b, -inner(b, basis[k]), basis[k])
+        inner_products(along, B, basis, None)
+        add_scaled(along.reshape(-1), -2.0, along.reshape(-1))  # Negated in place.
+        add_combinations(B, along, basis, None)
 
 
 @kernel
@@ -145,7 +147,7 @@ def _basis(L: Array, pivots: Array, of_range: bool) -> Array:
         else:
             _unwhiten(L, pivots, L[a].copy(), basis[k])
             basis[k, a] = -1.0
-        _take_off(basis[:k], basis[k])
+        _take_off(basis[:k], basis[k : k + 1])
         unit = 1 / np.sqrt(inner(basis[k], basis[k]))
         for i in range(len(L)):
             basis[k, i] *= unit
@@ -154,12 +156,12 @@ def _basis(L: Array, pivots: Array, of_range: bool) -> Array:
 
 
 @kernel
-def _project(basis: Array, of_range: bool, b: Array) -> None:
-    """Onto the range."""
-    rest = b.copy() if of_range else b
+def _project(basis: Array, of_range: bool, B: Array) -> None:
+    """Each row, onto the range."""
+    rest = B.copy() if of_range else B
     _take_off(basis, rest)
     if of_range:
-        add_scaled(b, -1.0, rest)
+        add_scaled(B.reshape(-1), -1.0, rest.reshape(-1))
 
 
 @kernel
@@ -172,7 +174,7 @@ def solve_min_norm(A: Array, B: Array, tolerance: float) -> None:
         return
     of_range = 2 * len(pivots) < len(A)  # Whichever is the smaller.
     basis = _basis(L, pivots, of_range)
+    _project(basis, of_range, B)
     for k in range(len(B)):
-        _project(basis, of_range, B[k])
         substitute(L, pivots, B[k])
-        _project(basis, of_range, B[k])
+    _project(basis, of_range, B)

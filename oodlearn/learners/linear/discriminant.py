@@ -9,6 +9,7 @@ from oodlearn.fitting.rules import LinearRule
 from oodlearn.fitting.scaling import mean_and_variance
 from oodlearn.kernels import kernel
 from oodlearn.kernels.linalg import solve_min_norm
+from oodlearn.kernels.scatter import of_cell
 from oodlearn.learners.linear.linear_learner import (
     LINEAR_CLASSIFIER,
     LinearLearner,
@@ -111,21 +112,22 @@ def _directions(weight: float, S: Array, shares: Array, rescale: bool) -> tuple[
 
 @kernel
 def _discriminant(
-    weight: Array, mean: Array, scatter: Array, n_classes: int, rescale: bool
+    weight: Array, mean: Array, scatter: Array, sizes: int, n_classes: int, rescale: bool
 ) -> tuple[Array, Array]:
-    cells, d = len(weight), mean.shape[1] - n_classes
+    cells, d = sizes * (len(weight) - sizes), mean.shape[1] - n_classes
     outputs = 1 if n_classes == 2 else n_classes
     coef, intercept = np.zeros((cells, outputs, d)), np.zeros((cells, outputs))
     for cell in range(cells):
-        if weight[cell] == 0:
+        total, centre, S = of_cell(weight, mean, scatter, sizes, cell)
+        if total == 0:
             continue
-        shares = mean[cell, d:]
-        offsets, directions = _directions(weight[cell], scatter[cell], shares, rescale)
+        shares = centre[d:]
+        offsets, directions = _directions(total, S, shares, rescale)
         for k in range(n_classes):
             output, sign = k % outputs, -1.0 if outputs == 1 and k == 0 else 1.0
             intercept[cell, output] += sign * np.log(max(shares[k], 1e-300))
             for a in range(d):
                 coef[cell, output, a] += sign * directions[k, a]
-                midway = mean[cell, a] + offsets[k, a] / 2
+                midway = centre[a] + offsets[k, a] / 2
                 intercept[cell, output] -= sign * directions[k, a] * midway
     return coef, intercept

@@ -11,6 +11,7 @@ from oodlearn.fitting.protocol import Capabilities
 from oodlearn.fitting.rules import LinearRule
 from oodlearn.kernels import kernel
 from oodlearn.kernels.linalg import solve_min_norm
+from oodlearn.kernels.scatter import of_cell
 from oodlearn.learners.linear.iterated_nests import iterated_ridge
 from oodlearn.learners.linear.leave_out import by_newton_step
 from oodlearn.learners.linear.linear_learner import (
@@ -103,17 +104,23 @@ class Ridge(_LeastSquares):
 
 @kernel
 def _ridge(
-    weight: Array, mean: Array, scatter: Array, alpha: float, intercept: bool, standardize: bool
+    weight: Array,
+    mean: Array,
+    scatter: Array,
+    sizes: int,
+    alpha: float,
+    intercept: bool,
+    standardize: bool,
 ) -> tuple[Array, Array]:
-    cells, d = len(weight), mean.shape[1] - 1
+    cells, d = sizes * (len(weight) - sizes), mean.shape[1] - 1
     coef, offset = np.zeros((cells, 1, d)), np.zeros((cells, 1))
     A, unit = np.empty((d, d)), np.empty(d)
     for cell in range(cells):
-        S, centre, beta = scatter[cell], mean[cell], coef[cell]
-        uncentred = 0.0 if intercept or standardize else weight[cell]
+        (total, centre, S), beta = of_cell(weight, mean, scatter, sizes, cell), coef[cell]
+        uncentred = 0.0 if intercept or standardize else total
         for a in range(d):
-            varies = S[a, a] > weight[cell] * (1e-14 * centre[a]) ** 2
-            unit[a] = np.sqrt(weight[cell] / S[a, a]) if standardize and varies else 1.0
+            varies = S[a, a] > total * (1e-14 * centre[a]) ** 2
+            unit[a] = np.sqrt(total / S[a, a]) if standardize and varies else 1.0
         for a in range(d):
             for b in range(d):
                 A[a, b] = (S[a, b] + uncentred * centre[a] * centre[b]) * unit[a] * unit[b]

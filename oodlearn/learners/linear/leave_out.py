@@ -4,6 +4,7 @@ That is exact for ridge regression, and near for logistic regression.
 """
 
 import numpy as np
+from scipy.linalg import blas, lapack
 
 from oodlearn.fitting.hypotheses import Hypothesis
 from oodlearn.fitting.rules import LinearRule, indicators
@@ -15,6 +16,8 @@ from oodlearn.kernels.products import add_combinations, inner_products
 from oodlearn.learners.linear.linear_learner import is_wide, penalty_of, row_space
 from oodlearn.sampling.rows import Rows
 from oodlearn.typing import Array
+
+MANY_COLUMNS = 160  # From here LAPACK is quicker.
 
 
 def by_newton_step(rule: Hypothesis, rows: Rows, wanted: Array) -> Array | None:
@@ -105,9 +108,19 @@ def own_outputs(raw: Array, y: Array, classifies: bool) -> Array:
     return np.where(y, P[0], 1 - P[0]) if len(P) == 1 else P[y, np.arange(len(y))]
 
 
-@kernel
 def _whiten(Z: Array, curvatures: Array, penalty: Array, own: Array) -> Array:
     """L⁻¹ times the columns `own` of Z, where L Lᵀ is the Hessian."""
+    if len(Z) >= MANY_COLUMNS:
+        hessian = blas.dsyrk(1.0, (Z * np.sqrt(curvatures)).T, trans=True)
+        hessian.flat[:: len(Z) + 1] += penalty
+        factor, singular = lapack.dpotrf(hessian, overwrite_a=True)
+        if not singular:
+            return blas.dtrsm(1.0, factor, Z.take(own, axis=1).T, side=True, overwrite_b=True).T
+    return _whiten_by_pivots(Z, curvatures, penalty, own)
+
+
+@kernel
+def _whiten_by_pivots(Z: Array, curvatures: Array, penalty: Array, own: Array) -> Array:
     scaled, hessian = np.empty(Z.shape), np.empty((len(Z), len(Z)))
     for a in range(len(Z)):
         for i in range(len(curvatures)):
