@@ -7,6 +7,7 @@ import numpy as np
 
 from oodlearn.fitting.hypotheses import Hypothesis, Stacked, two_sided
 from oodlearn.kernels.exponential import softmax
+from oodlearn.kernels.products import times_rows
 from oodlearn.sampling.nests import Nest
 from oodlearn.sampling.rows import Rows
 from oodlearn.typing import Array
@@ -71,7 +72,7 @@ class LinearRule(Scoring):
     held_out: Array | None = field(default=None, repr=False)
 
     def raw(self, X: Array) -> Array:
-        raw = np.ascontiguousarray(self.coef.reshape(-1, X.shape[1]) @ X.T)  # X may be sparse.
+        raw = times_rows(self.coef.reshape(-1, X.shape[1]), X)
         raw += self.intercept.reshape(-1, 1)
         return raw.reshape(*self.intercept.shape, X.shape[0])
 

@@ -12,6 +12,8 @@ import numpy as np
 from oodlearn.kernels import kernel
 from oodlearn.typing import Array
 
+FEW_VECTORS, LONG = 48, 64
+
 
 @kernel
 def _less(value: float, centre: Array | None, a: int) -> float:
@@ -72,6 +74,19 @@ def add_combinations(out: Array, R: Array, B: Array, centre: Array | None) -> No
             factor = R[k, i]
             for a in range(B.shape[1]):
                 out[k, a] += factor * _less(B[i, a], centre, a)
+
+
+def times_rows(A: Array, B: Any) -> Array:
+    """A Bᵀ for any B, sparse too, by whichever way is the quicker."""
+    if not (1 < len(A) <= FEW_VECTORS and B.shape[1] >= LONG and _is_plain(A) and _is_plain(B)):
+        return np.ascontiguousarray(A @ B.T)
+    inner_products(out := np.empty((len(A), len(B))), A, B, None)
+    return out
+
+
+def _is_plain(X: Any) -> bool:
+    """Any other kind of array would be compiled for anew."""
+    return type(X) is np.ndarray and X.dtype == float and X.flags.carray
 
 
 @kernel

@@ -39,7 +39,7 @@ def fit_each_m(
         improve(system.head(size), weights[own, :size], W := rules[own, max(j - 1, 0)])
         rules[own, j] = W
     rules = rules.reshape(holds.size, outputs, -1)
-    return Stacked(LinearRule(rules[..., :-1], rules[..., -1], rows.n_classes > 0), holds)
+    return Stacked(LinearRule(rules[..., :-1].copy(), rules[..., -1], rows.n_classes > 0), holds)
 
 
 def iterated_ridge(nest: Nest, alpha: float, intercept: bool) -> Stacked | None:

@@ -14,7 +14,7 @@ from oodlearn.kernels.design import Design, apply, pull_back, weighted_gram
 from oodlearn.kernels.linalg import add_scaled, factorise
 from oodlearn.typing import Array
 
-AXES = 30
+AXES, ENOUGH_ROWS = 30, 600
 ALIKE = 10  # Spreads within this factor count as equal. To scale them would only blur the penalty.
 
 
@@ -41,7 +41,9 @@ class Preconditioner(NamedTuple):
     @classmethod
     def of_axes(cls, design: Design, w: Array, spread: Array, strength: float) -> "Preconditioner":
         """One step of the power method finds them, from a few of the rows."""
-        diagonal, shares = spread[:-1] + strength / w.sum(), (w / w.sum()).astype(design.X.dtype)
+        diagonal, every = spread[:-1] + strength / w.sum(), min(1 + len(w) // ENOUGH_ROWS, 8)
+        design, w = design._replace(X=np.ascontiguousarray(design.X[::every])), w[::every]
+        shares = (w / w.sum()).astype(design.X.dtype)
         ratio = diagonal / np.median(diagonal)
         ratio[(ratio < ALIKE) & (ratio > 1 / ALIKE)] = 1
         unit, W = np.append(ratio**-0.5, 0.0), np.zeros((AXES, len(spread)))
