@@ -2,6 +2,7 @@
 
 python experiments/benchmarks/single_fits.py [FEATURES] [PART OF A NAME ...]
 
+A large fit has 100,000 rows, or fewer so as to hold ten million numbers: 20,000 of 500 features.
 Memory is the rise of the peak resident size in a fresh process, which sees C's allocations too.
 It needs Linux.
 """
@@ -62,12 +63,13 @@ def ratios(name, rows, features):
 
 def main(features="10", *wanted):
     header("Learner", "Fit, 100 rows", "Predict", "Large fit", "Predict", "Memory")
+    large = min(100_000, 10**7 // int(features))
     for name in plain_pairs():
         if not wanted or any(part in name for part in wanted):
-            small, large = (
-                ratios(name, rows, int(features)) for rows in (100, LARGE.get(name, 100_000))
+            few, many = (
+                ratios(name, rows, int(features)) for rows in (100, LARGE.get(name, large))
             )
-            row(name, *small[:2], *large)
+            row(name, *few[:2], *many)
 
 
 if __name__ == "__main__":

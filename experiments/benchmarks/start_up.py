@@ -52,12 +52,14 @@ def seconds(folder, *arguments):
 def main():
     compileall.compile_dir(Path(ood.__file__).parent, quiet=1)  # As pip does for both libraries.
     command = ["table.csv", "--label", "ill", "--domain", "site", "--target", "A"]
+    run = ["-m", "oodlearn", "run", *command]
     programs = {
         "Importing scikit-learn, pandas and seaborn": ["-c", "import sklearn, pandas, seaborn"],
         "`oodlearn --help`": ["-m", "oodlearn", "--help"],
         "A sweep of 40 fits": ["-c", SWEEP],
         "The same with scikit-learn alone": ["-c", LOOP],
-        "`oodlearn run` on 1,000 rows of four sites": ["-m", "oodlearn", "run", *command],
+        "`oodlearn run` on 1,000 rows of four sites": run,
+        "The same with `--learner logistic`": [*run, "--learner", "logistic"],
         "`oodlearn advise` on the same": ["-m", "oodlearn", "advise", *command],
     }
     with ExitStack() as stack:
@@ -67,11 +69,12 @@ def main():
             write_table(Path(folder, "table.csv"))
         for turn in range(8):  # The programs take turns, and a slow one drops out early.
             for name, arguments in programs.items():
-                if turn < 2 or times[name][-1] < 4:
+                if turn < 4 or times[name][-1] < 4:
                     times[name].append(seconds(folders[name], *arguments))
     header("Program", "Empty numba cache", "Warm cache")
+    imports = min(next(iter(times.values())))
     for name, (cold, *warm) in times.items():
-        row(name, f"{cold:.2f} s", f"{min(warm):.2f} s")
+        row(name, *(f"{each:.2f} s, {each / imports:.1f} imports" for each in (cold, min(warm))))
 
 
 if __name__ == "__main__":

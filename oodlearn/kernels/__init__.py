@@ -11,6 +11,7 @@ from numba.core.caching import FunctionCache
 
 # Sums may be reordered, so that loops vectorise. Infinities and NaN keep their meaning.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+_OPTIONS["no_cfunc_wrapper"] = True  # No C calls them, and it is a tenth of the compiling.
 _SHARED = zlib.crc32(b"".join(p.read_bytes() for p in sorted(Path(__file__).parent.glob("*.py"))))
 
 

@@ -22,7 +22,7 @@ from oodlearn.engine.schedule import Schedule
 from oodlearn.results.records import Scores
 from oodlearn.store.fingerprints import is_users
 
-STARTING_SECONDS = 3.0  # What it costs to start workers; idle ones live for five minutes.
+STARTING_SECONDS = 4.0  # What it costs to start workers; idle ones live for five minutes.
 WAKING_SECONDS = 0.3
 MOST_DEATHS = 3  # In a row, with less than a minute between them.
 
