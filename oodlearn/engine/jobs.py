@@ -55,6 +55,14 @@ def agree(a: Scores, b: Scores) -> bool:
     return not (np.abs(a.influence - b.influence) > slack[..., None]).any()
 
 
+def _raise_interrupt(error: BaseException | None) -> None:
+    """A Ctrl-C that arrives as a kernel returns is wrapped in `SystemError`s."""
+    while isinstance(error, SystemError):
+        error = error.__cause__
+    if isinstance(error, KeyboardInterrupt):
+        raise error from None
+
+
 @dataclass
 class Job:
     names: tuple[str, str]  # The task's and the learner's.
@@ -65,6 +73,7 @@ class Job:
     settings: Settings
     buckets: int  # For how many to keep the influence, if any.
     configuration: dict[str, Any] = field(default_factory=get_config)  # The caller's.
+    checked: bool = False  # Whether a trial has had the learner's parameters checked.
 
     def run(self, block: Block) -> Outcome:
         shape = len(block.trial), len(self.task.losses), len(self.n), len(self.m)
@@ -81,8 +90,9 @@ class Job:
                     a[i] if in_detail and a is not None else None for a in (constant, influence)
                 )
                 self._run_trial(resample, trial, Sheet(risk[i], fallback[i], *details))
-                if not i:  # The first trial has checked the parameters.
+                if not self.checked:
                     set_config(skip_parameter_validation=True)
+                    self.checked = True
                 if (seconds := time.perf_counter() - start) > LONGEST_BLOCK:
                     break
         done = slice(i + 1)
@@ -105,11 +115,12 @@ class Job:
                 if self._stays_finite:
                     set_config(assume_finite=part.nest.rows.form == "matrix")
                 self._scorer.score(part, sheet.part(*part.at) if len(drawn) > 1 else sheet)
-        except CellError as failure:
-            cause = failure.__cause__
-            raise self._failure(repr(cause), resample, trial, *failure.args) from cause
         except Exception as error:
-            raise self._failure(repr(error), resample, trial, self.m[-1], self.n[-1]) from error
+            in_cell = isinstance(error, CellError)
+            cause = error.__cause__ if in_cell else error
+            _raise_interrupt(cause)
+            m, n = error.args if in_cell else (self.m[-1], self.n[-1])
+            raise self._failure(repr(cause), resample, trial, m, n) from cause
 
     def _check_risks(self, block: Block, risk: Array) -> None:
         for run, loss, i, j in np.argwhere(~(np.isfinite(risk) & (risk >= 0)))[:1]:
@@ -130,9 +141,10 @@ class Job:
 
     @contextmanager
     def _conditions(self) -> Iterator[list[warnings.WarningMessage]]:
+        skipping = {"skip_parameter_validation": True} if self.checked else {}
         with (
             fixed_conditions(self._scorer.trainer.capabilities.seeded),
-            config_context(**self.configuration),
+            config_context(**self.configuration | skipping),
             warnings.catch_warnings(record=True, action="default") as raised,
         ):
             assert raised is not None
