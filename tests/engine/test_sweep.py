@@ -205,3 +205,12 @@ def test_rectangles_cover_each_missing_fit_once(seed, share):
     for rectangle in rectangles(missing):
         covered[np.ix_(*rectangle)] += 1
     assert (covered == missing).all()
+
+
+def test_an_interrupt_that_a_kernel_wraps_is_still_an_interrupt():
+    class Interrupted(own.Ridge):
+        def train_nest(self, nest):
+            raise SystemError("returned a result with an exception set") from KeyboardInterrupt()
+
+    with pytest.raises(KeyboardInterrupt):
+        sweep(ood.tasks.label_shift().with_loss("squared"), Interrupted())

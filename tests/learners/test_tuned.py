@@ -3,7 +3,8 @@ import pytest
 from sklearn import linear_model
 from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut
 
-from oodlearn.learners import LogisticRegressionCV, RidgeCV
+from oodlearn.fitting import Rows
+from oodlearn.learners import LogisticRegressionCV, Ridge, RidgeCV
 
 ALPHAS = [0.01, 0.1, 1, 10, 100, 1000]
 
@@ -46,3 +47,17 @@ def test_logistic_regression_penalises_noise_and_frees_signal(classes):
     assert noise.C_ < 0.05 and signal.C_ >= 1
     expected = linear_model.LogisticRegression(C=signal.C_, tol=1e-10, max_iter=9999).fit(X, clear)
     assert signal.predict_proba(X) == pytest.approx(expected.predict_proba(X), abs=1e-4)
+
+
+@pytest.mark.parametrize("shape", [(40, 5), (30, 90), (200, 170)])
+@pytest.mark.parametrize("size", [1, 3, 10])
+def test_leaving_out_equals_refitting_without_the_group(shape, size):
+    rng, count = np.random.default_rng(size), shape[0]
+    X, y, weight = rng.normal(size=shape), rng.normal(size=count), rng.uniform(0.5, 2, count)
+    groups, domain = rng.permutation(count) // size, np.where(np.arange(count) < 6, -1, 0)
+    rows = Rows(X, y, weight=weight, domain=domain, groups=groups)
+    found = Ridge().leave_out(Ridge().train(rows, 0), rows)
+    for i in range(6):
+        rest = groups != groups[i]
+        refit = linear_model.Ridge().fit(X[rest], y[rest], weight[rest])
+        assert found[i] == pytest.approx(refit.predict(X[[i]])[0])
