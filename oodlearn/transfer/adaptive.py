@@ -100,7 +100,8 @@ class Adaptive(Transfer):
             only, weights = [self._inner.train(rows, seed)], dict.fromkeys(sources, 1.0)
             return _Average(only, np.ones(1), rows.n_predicted, self._output, weights)
         fits = [alone()]
-        shifts = can.linear and rows.form != "frame"
+        # A source with classes of its own has its own intercepts already.
+        shifts = can.linear and rows.form != "frame" and not rows.target_classes
         if shifts and rows.form != "sparse" and self._output != "scores":
             fits.append(_fit(self._partial, rows, seed, 1.0, PARTIAL))
         trust = np.ones(len(sources))

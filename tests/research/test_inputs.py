@@ -202,6 +202,18 @@ def test_separate_labels_are_judged_among_the_targets_classes(learner):
     assert found.query("n == 20").estimate.max() < 0.3
 
 
+def test_a_source_with_classes_of_its_own_is_not_also_marked_by_a_column(monkeypatch):
+    widths, train = set(), own.LogisticRegression.train
+
+    def watched(self, rows, *more):
+        widths.add(rows.X.shape[1])
+        return train(self, rows, *more)
+
+    monkeypatch.setattr(own.LogisticRegression, "train", watched)
+    ood.fit(separate_digits(labels="separate"), Adaptive(own.LogisticRegression()))
+    assert widths == {DIGITS.data.shape[1]}
+
+
 def test_classes_that_are_not_shared_ask_for_separate_labels():
     with pytest.raises(ValueError, match="labels='separate'"):
         separate_digits()
