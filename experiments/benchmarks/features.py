@@ -183,7 +183,7 @@ def measure(name, scale, folder):
         command = [COMMANDS[name][0].__name__, "table.csv"]
         command += [f"--{option}={value}" for option, value in options.items()]
     _, printed, memory = process(folder, Path(__file__).resolve(), "--child", name, scale)
-    whole, _, more = process(folder, "-m", "oodlearn", *command) if command else (np.nan, "", 0)
+    whole, _, more = process(folder, "-m", "oodlearn", *command) if command else (None, "", 0)
     return float(printed.split()[-1]), whole, max(memory, more)
 
 
@@ -193,9 +193,8 @@ def main(*wanted):
         if not wanted or any(part in name for part in wanted):
             with tempfile.TemporaryDirectory() as folder:
                 _, usual, tenfold = (measure(name, scale, folder) for scale in (1, 1, 10))
-            row(
-                name, *(f"{each:.3g}" for pair in zip(usual, tenfold, strict=True) for each in pair)
-            )
+            figures = [each for pair in zip(usual, tenfold, strict=True) for each in pair]
+            row(name, *(f"{each:.3g}" if each else "" for each in figures))
 
 
 if __name__ == "__main__":
