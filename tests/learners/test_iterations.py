@@ -80,6 +80,14 @@ def test_sparse_words_are_fitted_as_dense_ones_are(learner, classes, beside):
     assert outputs[1] == pytest.approx(outputs[0], abs=1e-4)
 
 
+def test_a_size_that_a_nest_repeats_gets_the_same_fit_again():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(60, 3)), rng.normal(size=60)
+    nest = Nest(Rows(X, y), np.array([40, 40]), np.array([20, 20]))
+    found = prepare(Ridge()).train_nest(nest).hypothesis.predict(X)
+    assert found == pytest.approx(np.tile(linear_model.Ridge().fit(X, y).predict(X), (4, 1)))
+
+
 @settings(max_examples=12)
 @given(SEEDS, st.sampled_from([0, 2, 4]), st.sampled_from([1, 30]), st.booleans())
 def test_each_cell_of_a_wide_nest_is_scikit_learns_fit(seed, classes, length, weighted):

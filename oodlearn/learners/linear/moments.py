@@ -83,6 +83,9 @@ def _moments(
         if k == 0 or k == len(n):
             last = k
             scatter[k].fill(0.0)
+        elif done == stop:  # A repeated size adds no rows.
+            none = 0.0, mean[k], np.zeros((size, size))
+            weight[k] = join((weight[last], mean[last], scatter[last]), none, mean[k], scatter[k])
         while done < stop:
             end = min(done + BLOCK, stop)
             more = _block(X[done:end], y[done:end], w[done:end], n_classes)
