@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection
@@ -13,6 +12,7 @@ from matplotlib.colorbar import Colorbar
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
+from seaborn.utils import relative_luminance
 
 from oodlearn.arguments import PROBABILITY, listing
 from oodlearn.plots.panels import choose, facets, panels, wrapped
@@ -66,7 +66,7 @@ def _probabilities(table: pd.DataFrame, quantity: str, delta: float) -> Figure:
             _heatmap(ax, grid, grid.map("{:.2f}".format), colours)
             _outline(ax, grid.to_numpy() >= 1 - delta)
             ax.set(xlabel="source rows m", ylabel="target rows n")
-        label = f"{quantity}\nfenced: at least {1 - delta:g}"
+        label = f"{quantity}\noutlined: at least {1 - delta:g}"
         bar = _colour_bar(figure, axes, colours, label)
         bar.ax.axhline(1 - delta, color="black", linewidth=2)
     return figure
@@ -142,18 +142,16 @@ def transfer_matrix(
 
 
 def _heatmap(ax: Axes, grid: pd.DataFrame, texts: pd.DataFrame, colours: ScalarMappable) -> None:
-    sns.heatmap(
-        grid.to_numpy(float),
-        ax=ax,
-        annot=texts.to_numpy() if max(grid.shape) <= MOST_ANNOTATED else False,
-        fmt="",
-        annot_kws={"fontsize": 9 if grid.shape[1] < 7 else 7},
-        cmap=colours.get_cmap(),
-        norm=colours.norm,
-        cbar=False,
-        xticklabels=False,
-        yticklabels=False,
-    )
+    """seaborn's would draw the whole figure once for each panel."""
+    values = np.ma.masked_invalid(grid.to_numpy(float))
+    ax.pcolormesh(values, cmap=colours.get_cmap(), norm=colours.norm)
+    ax.invert_yaxis()
+    ax.spines[:].set_visible(False)
+    look: Any = {"ha": "center", "va": "center", "size": 9 if grid.shape[1] < 7 else 7}
+    for i, j in np.argwhere(~values.mask) if max(grid.shape) <= MOST_ANNOTATED else ():
+        is_dark = relative_luminance(colours.to_rgba(values[i, j])) < 0.408
+        ink = "white" if is_dark else ".15"
+        ax.text(j + 0.5, i + 0.5, texts.iat[i, j], color=ink, in_layout=False, **look)
     for axis, names in ((ax.xaxis, grid.columns), (ax.yaxis, grid.index)):
         step = 1 + (len(names) - 1) // 7 if pd.api.types.is_numeric_dtype(names) else 1
         axis.set_ticks(

@@ -50,7 +50,8 @@ def panels(
         FigureCanvasAgg(figure)
         axes = [figure.add_subplot(rows, columns, i + 1) for i in range(len(titles))]
         for ax, title in zip(axes, titles, strict=True):
-            ax.set_title(wrapped(title, int(10 * size[0])))
+            # With no `y`, each drawing measures every tick to place the title.
+            ax.set_title(wrapped(title, int(10 * size[0])), y=1)
         yield figure, axes
 
 

@@ -47,6 +47,8 @@ def inline(figure: Any) -> str:
     """A figure as the address of an image, which holds the image."""
     from matplotlib import rc_context
 
+    figure.get_layout_engine().execute(figure)
+    figure.set_layout_engine(None)  # Or saving would draw it twice.
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "oodlearn"}):
         figure.savefig(image := io.BytesIO(), format="svg", metadata={"Date": None})
     return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()
