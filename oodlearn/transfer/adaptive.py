@@ -14,7 +14,7 @@ from oodlearn.learners import LogisticRegression, Ridge, Standardized
 from oodlearn.learners.linear.leave_out import own_outputs
 from oodlearn.transfer.base import Mixture, Transfer
 from oodlearn.transfer.intercepts import OwnIntercept
-from oodlearn.transfer.partial_pooling import PartialPooling, PooledRule
+from oodlearn.transfer.partial_pooling import MOST_AXES, PartialPooling, PooledRule
 from oodlearn.typing import Array, Estimator
 
 # Held-out rows overlap in what they were trained on, so their likelihood overstates the evidence.
@@ -102,20 +102,23 @@ class Adaptive(Transfer):
         fits = [alone()]
         # A source with classes of its own has its own intercepts already.
         shifts = can.linear and rows.form != "frame" and not rows.target_classes
-        if shifts and rows.form != "sparse" and self._output != "scores":
-            fits.append(_fit(self._partial, rows, seed, 1.0, PARTIAL))
+        pools = shifts and rows.form != "sparse" and self._output != "scores"
+        # Partial pooling spans a modest weight, and on few features an intercept of the source's.
+        spans_shift = pools and rows.X[0].size <= MOST_AXES
+        if pools:
+            fits.append(_fit(self._partial, rows, seed, 1.0, PARTIAL + SHIFTED * spans_shift))
         trust = np.ones(len(sources))
         if len(sources) > 1:
             odds = self._judge(rows, seed, fits, self._shifted if shifts else self._inner)
             trust = log_expit(odds + np.log((ALIKE + SHIFTED) / USELESS))
             trust = np.exp(trust - trust.max()).round(3 if can.weights else 0)
             rows = rows.weighted(rows.by_source(trust, 1.0))
-        if can.weights:
+        if can.weights and not pools:
             ratio = rows.weights @ rows.is_target / (rows.weights @ ~rows.is_target)
             weight = min(MODEST_SIZE * ratio, MODEST_AT_MOST)
             fits.append(_fit(self._inner, rows, seed, weight, MODEST))
         fits.append(_fit(self._inner, rows, seed, 1.0, ALIKE))
-        if shifts:
+        if shifts and not spans_shift:
             fits.append(_fit(self._shifted, rows, seed, 1.0, SHIFTED))
         return self._average(
             fits, rows.n_predicted, dict(zip(sources, trust.tolist(), strict=True))
