@@ -5,7 +5,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -17,6 +17,7 @@ _GLOBAL_GENERATORS = threading.RLock()  # The threads of a Dask worker share the
 def fixed_conditions(seeded: bool, threads: int | None = 1) -> Iterator[None]:
     """Unless the learner is `seeded`, the global generators are its own for the while."""
     torch = sys.modules.get("torch")
+    _keep_freed_memory()
     with ExitStack() as stack:
         if not seeded:
             stack.enter_context(_GLOBAL_GENERATORS)
@@ -38,6 +39,15 @@ def seed_globals(seed: int) -> None:
     if torch := sys.modules.get("torch"):
         # Seeding every kind of device takes as long as a small fit.
         (torch if torch.accelerator.is_available() else torch.default_generator).manual_seed(seed)
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """glibc keeps no more freed memory than twice the largest block so far, up to 32 MB.
+
+    Until one is freed, each trial faults in its arrays afresh, which can double its time.
+    """
+    np.empty(31 * 2**20, np.uint8)
 
 
 @lru_cache(maxsize=1)

@@ -14,12 +14,13 @@ from oodlearn.kernels.sparse import add_sparse_combinations, add_sparse_products
 from oodlearn.typing import Array
 
 MOST_ROWS, MOST_ENTRIES = 10_000, 2**19  # Of one that is held whole.
+FAR = 1e4  # Spreads from 0. Products with such a feature would lose digits, unless it is centred.
 STRIP = 250  # Rows of a larger one that are made at a time.
 
 
 class Design(NamedTuple):
     X: Array
-    centre: Any  # None where X is a centred copy, which only `apply` and `pull_back` take.
+    centre: Array
     unit: Array
     one: float
     whole: Array  # Z, or none of its rows.
@@ -54,9 +55,25 @@ def centred_columns(X: Array, index: Array, w: Array, one: float) -> tuple[Array
     return Z, centre
 
 
+@kernel
+def centre_into(single: Array, X: Array, centre: Array, w: Array, one: float) -> Array:
+    """Write X less `centre` to `single`, if that has rows. Give each column's mean square."""
+    spread, total = np.zeros(len(centre) + 1), w.sum()
+    for i in range(len(X)):
+        share = w[i] / total
+        for a in range(len(centre)):
+            spread[a] += share * (X[i, a] - centre[a]) ** 2
+        for a in range(len(centre) if len(single) else 0):
+            single[i, a] = X[i, a] - centre[a]
+    spread[-1] = one
+    return spread
+
+
 def design_of(
     X: Array, centre: Array, unit: Array, one: float, whole: bool | None = None
 ) -> Design:
+    if (np.abs(centre) > FAR * np.abs(X[:32] - centre).max(axis=0)).any():
+        X, centre = X - centre, np.zeros(len(centre))
     whole = len(X) <= MOST_ROWS and X.size <= MOST_ENTRIES if whole is None else whole
     return Design(X, centre, unit, one, _columns(X if whole else X[:0], centre, unit, one))
 
@@ -86,15 +103,17 @@ def apply(W: Array, design: Design) -> Array:
     scores = np.zeros((len(W), len(X)), X.dtype)
     slopes = aligned(len(W), len(unit), X.dtype)
     if Z.shape[1]:
-        add_combinations(scores, W, Z, None)
+        add_combinations(scores, W, Z)
         return scores
     for k in range(len(W)):
         for a in range(len(unit)):
             slopes[k, a] = W[k, a] * unit[a]
-    inner_products(scores, slopes, X, centre)
-    add_sparse_products(scores, slopes, design.sparse, centre)
+    inner_products(scores, slopes, X)
+    add_sparse_products(scores, slopes, design.sparse)
     for k in range(len(W)):
         intercept = W[k, -1] * one
+        for a in range(len(unit)):
+            intercept -= slopes[k, a] * centre[a]
         for i in range(len(X)):
             scores[k, i] += intercept
     return scores
@@ -106,17 +125,17 @@ def pull_back(R: Array, design: Design) -> Array:
     X, centre, unit, one, Z, _ = design
     total, slopes = np.zeros((len(R), len(Z))), aligned(len(R), len(unit), X.dtype)
     if Z.shape[1]:
-        inner_products(total, R, Z, None)
+        inner_products(total, R, Z)
         return total.reshape(-1)
     slopes.fill(0)
-    add_combinations(slopes, R, X, centre)
-    add_sparse_combinations(slopes, R, design.sparse, centre)
+    add_combinations(slopes, R, X)
+    add_sparse_combinations(slopes, R, design.sparse)
     for k in range(len(R)):
-        for a in range(len(unit)):
-            total[k, a] = slopes[k, a] * unit[a]
         level = 0.0
         for i in range(len(X)):
             level += R[k, i]
+        for a in range(len(unit)):
+            total[k, a] = (slopes[k, a] - level * centre[a]) * unit[a]
         total[k, -1] = level * one
     return total.reshape(-1)
 

@@ -41,7 +41,7 @@ def gram(Z: Array) -> Array:
     """Z Zᵀ. Of a large one only the lower strips are multiplied out."""
     product, step = np.empty((len(Z), len(Z))), max(24, len(Z) // 48 * 8)
     if len(Z) < 48:
-        inner_products(product, Z, Z, None)
+        inner_products(product, Z, Z)
         return product
     for first in range(0, len(Z), step):
         strip = np.dot(Z[first : first + step], Z[: first + step].T)
@@ -127,9 +127,9 @@ def _take_off(basis: Array, B: Array) -> None:
     """Remove from each row of B its part along some orthonormal rows."""
     along = np.empty((len(B), len(basis)))
     for _ in range(2):  # The second pass removes what rounding left of the first.
-        inner_products(along, B, basis, None)
+        inner_products(along, B, basis)
         add_scaled(along.reshape(-1), -2.0, along.reshape(-1))  # Negated in place.
-        add_combinations(B, along, basis, None)
+        add_combinations(B, along, basis)
 
 
 @kernel

@@ -22,16 +22,25 @@ from oodlearn.learners.linear.linear_learner import row_space
 SEEDS, SMALL = st.integers(0, 10**6), st.integers(1, 9)
 
 
-@given(SEEDS, SMALL, SMALL, SMALL, st.booleans())
-def test_thin_products_equal_numpys(seed, vectors, rows, columns, centred):
+@given(SEEDS, SMALL, SMALL, SMALL)
+def test_thin_products_equal_numpys(seed, vectors, rows, columns):
     rng = np.random.default_rng(seed)
     A, B = rng.normal(size=(vectors, columns)), rng.normal(size=(rows, columns))
-    centre = rng.normal(size=columns) if centred else None
-    less, R, total = B - centre if centred else B, np.empty((vectors, rows)), A.copy()
-    inner_products(R, A, B, centre)
-    add_combinations(total, R, B, centre)
-    assert pytest.approx(A @ less.T) == R
-    assert total == pytest.approx(A + R @ less)
+    R, total = np.empty((vectors, rows)), A.copy()
+    inner_products(R, A, B)
+    add_combinations(total, R, B)
+    assert pytest.approx(A @ B.T) == R
+    assert total == pytest.approx(A + R @ B)
+
+
+@pytest.mark.parametrize("origin", [3e3, 1e7])
+@pytest.mark.parametrize("C", [1, np.inf])
+def test_features_far_from_zero_change_only_the_intercept(origin, C):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(600, 40)), rng.integers(3, size=600)
+    X[:, 0] = 0
+    near, far = (LogisticRegression(C=C).fit(X + shift, y).coef_ for shift in (0, origin))
+    assert far == pytest.approx(near, abs=1e-6)
 
 
 @given(SEEDS, SMALL, SMALL)
@@ -108,3 +117,26 @@ def test_each_cell_of_a_wide_nest_is_scikit_learns_fit(seed, classes, length, we
             peer.fit(cell.X, cell.y, cell.weight)
             expected = peer.predict_proba(X[:9]) if classes else peer.predict(X[:9])
             assert next(found) == pytest.approx(expected, abs=1e-5)
+
+
+@settings(max_examples=40)
+@given(
+    SEEDS,
+    st.lists(st.sampled_from([0, 1, 60, 110, 111, 300]), min_size=1, max_size=4).map(sorted),
+    st.lists(st.sampled_from([0, 1, 30, 150]), min_size=1, max_size=3).map(sorted),
+    st.sampled_from([1e-30, 0.1, 1, 30, 1e30]),
+    st.sampled_from([0.3, 100]),
+    st.booleans(),
+)
+def test_wide_ridge_keeps_five_digits_on_any_grid_and_scale(seed, m, n, scale, alpha, intercept):
+    rng, size = np.random.default_rng(seed), m[-1] + n[-1]
+    X = rng.normal(size=(size, 3)) @ rng.normal(size=(3, 110)) + rng.normal(1, 1, (size, 110))
+    X, w = X * scale / 10, rng.uniform(0.5, 2, size)
+    y = (X[:, 0] + scale * rng.normal(size=size)) * scale
+    nest, alpha = Nest(Rows(X, y, weight=w), np.array(m), np.array(n)), alpha * scale**2
+    stacked = prepare(Ridge(alpha, fit_intercept=intercept)).train_nest(nest)
+    peer = linear_model.Ridge(alpha, fit_intercept=intercept)
+    for i, j in np.argwhere(nest.complete()):
+        cell, found = nest.cell(m[j], n[i]), stacked.hypothesis.predict(X)[i * len(m) + j]
+        expected = peer.fit(cell.X, cell.y, cell.weight).predict(X)
+        assert found == pytest.approx(expected, rel=0, abs=2e-5 * np.abs(y).max())

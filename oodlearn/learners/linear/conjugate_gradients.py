@@ -14,7 +14,15 @@ from scipy.sparse import issparse
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
 from oodlearn.kernels import kernel
-from oodlearn.kernels.design import STRIP, Design, apply, design_of, pull_back, sparse_design
+from oodlearn.kernels.design import (
+    STRIP,
+    Design,
+    apply,
+    centre_into,
+    design_of,
+    pull_back,
+    sparse_design,
+)
 from oodlearn.kernels.linalg import add_scaled, inner, substitute
 from oodlearn.kernels.products import add_combinations, aligned, inner_products
 from oodlearn.learners.linear.linear_learner import penalty_of
@@ -42,6 +50,7 @@ class NewtonSystem:
 
     design: Design
     rough: Design
+    centre: Array  # Of the features. A design may hold them with it taken off already.
     penalty: Array
     spread: Array  # Each column's weighted mean square.
     guide: Preconditioner
@@ -54,20 +63,20 @@ class NewtonSystem:
         (rows, d), wide = X.shape, X.shape[1] >= FEW_COLUMNS
         centre = w @ X * (one / w.sum())  # That conditions the problem far better.
         single = aligned(rows * wide, d, _SINGLE)
-        spread = _centre_into(single, X, centre, w, one)
+        spread = centre_into(single, X, centre, w, one)
         design = rough = design_of(X, centre, np.ones(d), one, whole=not wide)
         if wide and 0 < spread[:-1].max() * w.sum() < min(SINGLE_PRECISION * strength, 1e15):
-            rough = design._replace(X=single, centre=None)
-        return cls(design, rough, penalty_of(X, strength), spread, Preconditioner.of_spread(spread))
+            rough = design._replace(X=single, centre=np.zeros(d))
+        guide = Preconditioner.of_spread(spread)
+        return cls(design, rough, centre, penalty_of(X, strength), spread, guide)
 
     @classmethod
     def _of_sparse(cls, X: Any, w: Array, strength: float, one: float) -> "NewtonSystem":
         mean, variance = mean_variance_axis(X.astype(float, copy=False), 0, w)
         design, spread = sparse_design(X, mean * one, one), variance + (1 - one) * mean**2
         spread = np.append(spread, one)
-        return cls(
-            design, design, penalty_of(X, strength), spread, Preconditioner.of_spread(spread)
-        )
+        guide = Preconditioner.of_spread(spread)
+        return cls(design, design, design.centre, penalty_of(X, strength), spread, guide)
 
     def with_axes(self, w: Array) -> "NewtonSystem":
         """Guided by the features' leading axes, if the rows are enough to repay the search."""
@@ -83,7 +92,7 @@ class NewtonSystem:
             each._replace(X=each.X[:rows], whole=np.ascontiguousarray(each.whole[:, :rows]))
             for each in (self.design, self.rough)
         )
-        return NewtonSystem(design, rough, self.penalty, self.spread, self.guide)
+        return replace(self, design=design, rough=rough)
 
     def solve(self, W: Array, slopes: Array, curvatures: Array, slack: Array) -> Step:
         """`slopes` and `curvatures` are those of each row's loss, with its weight.
@@ -113,28 +122,14 @@ class NewtonSystem:
     @contextmanager
     def centred(self, W: Array) -> Iterator[None]:
         """For the while, the intercepts of W are those of the centred features."""
-        W[..., -1] += W[..., :-1] @ self.design.centre
+        W[..., -1] += W[..., :-1] @ self.centre
         yield
-        W[..., -1] -= W[..., :-1] @ self.design.centre
+        W[..., -1] -= W[..., :-1] @ self.centre
 
     def scores(self, W: Array) -> Array:
         if not W.any():
             return np.zeros((*W.shape[:2], len(self.design.X)))
         return apply(W.reshape(-1, W.shape[2]), self.design).reshape(*W.shape[:2], -1)
-
-
-@kernel
-def _centre_into(single: Array, X: Array, centre: Array, w: Array, one: float) -> Array:
-    """Fill `single`, if it has rows, and give each column's weighted mean square."""
-    spread, total = np.zeros(len(centre) + 1), w.sum()
-    for i in range(len(X)):
-        share = w[i] / total
-        for a in range(len(centre)):
-            spread[a] += share * (X[i, a] - centre[a]) ** 2
-        for a in range(len(centre) if len(single) else 0):
-            single[i, a] = X[i, a] - centre[a]
-    spread[-1] = one
-    return spread
 
 
 @kernel
@@ -189,8 +184,8 @@ def _precondition(
     elif len(guide.axes):
         single = _times(np.empty(units.shape, np.float32), residual, units)
         along = np.empty(cuts.shape, np.float32)
-        inner_products(along, single, guide.axes, None)
-        add_combinations(single, _times(along, along, cuts), guide.axes, None)
+        inner_products(along, single, guide.axes)
+        add_combinations(single, _times(along, along, cuts), guide.axes)
         _times(result, single, units)
     else:
         _times(result, _times(result, residual, units), units)

@@ -12,7 +12,6 @@ from oodlearn.fitting.rules import LinearRule
 from oodlearn.kernels import kernel
 from oodlearn.kernels.linalg import solve_min_norm
 from oodlearn.kernels.scatter import of_cell
-from oodlearn.learners.linear.iterated_nests import iterated_ridge
 from oodlearn.learners.linear.leave_out import by_newton_step
 from oodlearn.learners.linear.linear_learner import (
     LINEAR_REGRESSOR,
@@ -49,8 +48,7 @@ class _LeastSquares(LinearLearner):
         wide = (
             rows.form == "matrix" and rows.X.shape[1] >= WIDE and nest.n[-1] <= 2 * rows.X.shape[1]
         )
-        found = iterated_ridge(nest, self.alpha, self.fit_intercept) if wide else None
-        found = found or (wide_ridge(nest, self.alpha) if wide and self.fit_intercept else None)
+        found = wide_ridge(nest, float(self.alpha), self.fit_intercept) if wide else None
         return found or self._stack(nest, False)
 
     def train_scaled_nest(self, nest: Nest) -> Stacked | None:

@@ -125,7 +125,7 @@ def _whiten_by_pivots(Z: Array, curvatures: Array, penalty: Array, own: Array) -
     for a in range(len(Z)):
         for i in range(len(curvatures)):
             scaled[a, i] = Z[a, i] * curvatures[i]
-    inner_products(hessian, scaled, Z, None)
+    inner_products(hessian, scaled, Z)
     for a in range(len(Z)):
         hessian[a, a] += penalty[a]
     L, pivots = factorise(hessian, 1e-13)
@@ -136,7 +136,7 @@ def _whiten_by_pivots(Z: Array, curvatures: Array, penalty: Array, own: Array) -
             white[k, i] = Z[pivots[k], np.uint64(own[i])] * unit
         for j in range(k):
             factors[0, j] = -L[pivots[k], j] * unit
-        add_combinations(white[k : k + 1], factors, white[:k], None)
+        add_combinations(white[k : k + 1], factors, white[:k])
     return white
 
 

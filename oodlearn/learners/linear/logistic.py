@@ -17,7 +17,6 @@ from oodlearn.fitting.protocol import Capabilities
 from oodlearn.fitting.rules import LinearRule, indicators, stack_rules
 from oodlearn.kernels.design import centred_columns
 from oodlearn.learners.linear.conjugate_gradients import NewtonSystem
-from oodlearn.learners.linear.iterated_nests import fit_each_m
 from oodlearn.learners.linear.leave_out import by_newton_step
 from oodlearn.learners.linear.linear_learner import (
     LINEAR_CLASSIFIER,
@@ -27,17 +26,15 @@ from oodlearn.learners.linear.linear_learner import (
     penalty_of,
 )
 from oodlearn.learners.linear.logistic_descent import stochastic_descent
+from oodlearn.learners.linear.logistic_nests import logistic_nest
 from oodlearn.learners.linear.logistic_newton import (
     is_small,
-    small_nest,
     small_newton,
     truncated_newton,
 )
 from oodlearn.sampling.nests import Nest
 from oodlearn.sampling.rows import Rows
 from oodlearn.typing import Array, ClassWeight, Seed
-
-MOST_STIFFNESS = 1e6  # Beyond it, each cell of a nest is fitted on its own.
 
 
 class LogisticRegression(LinearLearner):
@@ -107,7 +104,7 @@ class LogisticRegression(LinearLearner):
             return None
         if self._converges and self.class_weight != "balanced":
             weighted = replace(nest, rows=class_weighted(nest.rows, self.class_weight))
-            if found := _fit_nest(
+            if found := logistic_nest(
                 weighted, 1 / self.C, self.fit_intercept, self.tol, self.max_iter
             ):
                 return found
@@ -165,21 +162,3 @@ def fit_logistic(
         system = NewtonSystem.of(X, weights, strength, one).with_axes(weights)
         steps = truncated_newton(system, Y, weights[None], W[None], offset, tol, max_iter)
     return LinearRule(W[:, :-1].copy(), W[:, -1].copy(), True, steps, strength)
-
-
-def _fit_nest(
-    nest: Nest, strength: float, intercept: bool, tol: float, max_iter: int
-) -> Stacked | None:
-    rows, holds, one = nest.rows, nest.complete(), float(intercept)
-    outputs = rows.n_classes if rows.n_classes > 2 else 1
-    if is_small(rows.X, outputs):
-        cells, penalty = (nest.m, nest.n, holds), penalty_of(rows.X, strength)
-        W = small_nest(rows.X, rows.y, rows.weights, *cells, penalty, one, float(tol), max_iter)
-        return Stacked(LinearRule(W[:, None, :-1], W[:, -1:], True), holds)
-    Y = indicators(rows)
-
-    def improve(system: NewtonSystem, weights: Array, W: Array) -> None:
-        own = Y[:, : weights.shape[1]].copy()
-        truncated_newton(system, own, weights, W, np.zeros(own.shape), tol, max_iter)
-
-    return fit_each_m(nest, strength, one, improve, MOST_STIFFNESS)

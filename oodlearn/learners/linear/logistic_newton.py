@@ -161,7 +161,7 @@ def small_newton(
     slopes, curvatures, move = scaled[columns:], np.empty((1, rows)), np.empty((1, rows))
     step = np.empty((1, columns))
     W[0, -1] += inner(centre, W[0])
-    add_combinations(scores, W, Z, None)
+    add_combinations(scores, W, Z)
     _derive(scores, scores, 0.0, Y, w, slopes, curvatures)
     steps = 0
     while steps < most:
@@ -169,14 +169,14 @@ def small_newton(
         for a in range(columns):
             for i in range(rows):
                 scaled[a, i] = Z[a, i] * curvatures[0, i]
-        inner_products(H, scaled, Z, None)  # Its last row is the loss's gradient.
+        inner_products(H, scaled, Z)  # Its last row is the loss's gradient.
         for a in range(columns):
             H[a, a] += penalty[a]
             step[0, a] = H[columns, a] = H[columns, a] + penalty[a] * W[0, a]
         substitute(*factorise(H[:columns], 1e-14), step[0])
         for i in range(rows):
             move[0, i] = 0.0
-        add_combinations(move, step, Z, None)
+        add_combinations(move, step, Z)
         promise = inner(H[columns], step[0])
         size = _advance(W, scores, step, move, promise, Y, w, penalty, slopes, curvatures)
         if _is_last(size, 0.0, promise, tol):

@@ -6,9 +6,10 @@ from scipy.sparse.linalg import LinearOperator, lsqr
 from oodlearn.fitting import Hypothesis, LinearRule, Rows
 from oodlearn.kernels.design import Design, apply, pull_back
 from oodlearn.learners.linear.conjugate_gradients import NewtonSystem
-from oodlearn.learners.linear.iterated_nests import improve_ridge
 from oodlearn.typing import Array
 
+SLACK = 1e-6  # Of the predictions, as a share of their errors.
+MOST_STEPS = 4
 FAINT = 1e-5  # A penalty below this share of the usual column's squares is too faint for scaling.
 
 
@@ -19,12 +20,27 @@ def sparse_ridge(rows: Rows, alpha: float, intercept: bool, start: Hypothesis | 
     if len(varying) and alpha > FAINT * w.sum() * np.median(varying):
         if isinstance(start, LinearRule):
             W[:, :-1], W[:, -1] = start.coef, start.intercept
-        improve_ridge(rows.y, system, w[None], W[None])
+        _improve(rows.y, system, w[None, None], W[None])
     else:
         with system.centred(W):
             W[0, -1] = level = intercept * (w @ rows.y) / w.sum()
             W[0, :-1] = _shortest(system.design, rows.y - level, np.sqrt(w), alpha)
     return LinearRule(W[:, :-1].copy(), W[:, -1].copy(), False, penalty=alpha)
+
+
+def _improve(y: Array, system: NewtonSystem, w: Array, W: Array) -> None:
+    slack = np.full(1, SLACK)
+    if not W.any():
+        W[..., -1] = y.mean() * system.design.one
+    with system.centred(W):
+        errors = system.scores(W) - y
+        for _ in range(MOST_STEPS):  # One is enough, unless it explains nearly everything.
+            step, move, promise, missing = system.solve(W, errors * w, w, slack)
+            W -= step
+            errors -= move
+            squares = (errors**2 * w).sum(axis=(1, 2))
+            if (missing**2 * promise <= (3 * SLACK) ** 2 * squares).all():
+                break
 
 
 def _shortest(design: Design, y: Array, roots: Array, alpha: float) -> Array:
