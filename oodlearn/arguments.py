@@ -12,7 +12,7 @@ class Rule:
     wording: str
     allows: Callable[[Any], bool]
 
-    def __or__(self, other: "Rule") -> "Rule":
+    def __or__(self, other: Rule) -> Rule:
         return Rule(
             f"{self.wording} or {other.wording}", lambda v: self.allows(v) or other.allows(v)
         )

@@ -67,7 +67,7 @@ class _ThroughFit:
     def __init__(self, learner: Any) -> None:
         self.hidden = learner
 
-    def fit(self, X: Any, y: Array, sample_domain: Array, groups: Array) -> "_ThroughFit":
+    def fit(self, X: Any, y: Array, sample_domain: Array, groups: Array) -> _ThroughFit:
         adapter = Adapter(self.hidden)
         rows = Rows(X, y, domain=sample_domain, groups=groups)
         self.hidden = adapter.train(rows, 0).model

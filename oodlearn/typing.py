@@ -2,23 +2,23 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, Union
+from typing import Any, Protocol
 
 from numpy.random import RandomState
 from numpy.typing import ArrayLike, NDArray
+lazy import pandas as pd
+lazy from distributed import Client
+lazy from scipy.sparse import sparray
 
-if TYPE_CHECKING:
-    import pandas as pd
-    from scipy.sparse import sparray
-
-Array: TypeAlias = NDArray[Any]
+type Array = NDArray[Any]
 # One row an example: an array of any shape, a DataFrame, a sparse matrix or a list of texts.
-Features: TypeAlias = Union[ArrayLike, "pd.DataFrame", "sparray"]
-FilePath: TypeAlias = str | os.PathLike[str]
-Label: TypeAlias = str | int | float | bool  # A class, a domain's name or a column's.
-Seed: TypeAlias = int | RandomState | None
-ClassWeight: TypeAlias = str | Mapping[Label, float] | None
-Sizes: TypeAlias = int | Sequence[int] | Array
+type Features = ArrayLike | pd.DataFrame | sparray
+type FilePath = str | os.PathLike[str]
+type Label = str | int | float | bool  # A class, a domain's name or a column's.
+type Seed = int | RandomState | None
+type ClassWeight = str | Mapping[Label, float] | None
+type Sizes = int | Sequence[int] | Array
+type DaskClient = Client  # Unlike the class, the alias can be inspected without Dask.
 
 
 class Estimator(Protocol):

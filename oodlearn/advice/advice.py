@@ -15,6 +15,8 @@ from oodlearn.results.records import TaskFacts
 from oodlearn.results.scales import Scale
 from oodlearn.results.summary import answer
 from oodlearn.typing import FilePath
+lazy from oodlearn.plots import advice as plots
+lazy from oodlearn.report.pages import inline, render, write_page
 
 
 class Estimate(NamedTuple):
@@ -79,9 +81,6 @@ class Advice:
         Args:
             path: Where it goes.
         """
-        from oodlearn.plots import advice as plots  # Printing needs no plotting library.
-        from oodlearn.report.pages import inline, render, write_page
-
         figures = {"outlook": plots.outlook(self.outlook, self.scale)}
         if len(self.calibration):
             figures["calibration"] = plots.calibration(self.calibration, wording.outcome(self))
@@ -94,6 +93,4 @@ class Advice:
         return wording.as_text(self)
 
     def _repr_html_(self) -> str:
-        from oodlearn.report.pages import render
-
         return render("recommendation.html", advice=self, words=wording, with_options=True)

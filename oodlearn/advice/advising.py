@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,10 +26,7 @@ from oodlearn.results.scales import Scale
 from oodlearn.tasks import Task
 from oodlearn.tasks.tables.table import FEWEST_TEST_ROWS, Table
 from oodlearn.transfer.intercepts import OwnIntercept
-from oodlearn.typing import Estimator, FilePath
-
-if TYPE_CHECKING:
-    from distributed import Client
+from oodlearn.typing import DaskClient, Estimator, FilePath
 
 CONFIDENCE = 0.95
 UNDEFINED = 0.03  # The largest share of the trials whose test rows may lack a class.
@@ -42,7 +39,7 @@ def advise(
     seed: int = 0,
     n_jobs: int = -1,
     store: FilePath | None = None,
-    executor: "Client | None" = None,
+    executor: DaskClient | None = None,
     progress: bool = True,
 ) -> Advice:
     """Decide whether and how to borrow from the sources, and hand back the model.

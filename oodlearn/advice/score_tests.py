@@ -55,7 +55,7 @@ class Regression:
     units: Array
 
     @classmethod
-    def of(cls, rows: Rows) -> "Regression":
+    def of(cls, rows: Rows) -> Regression:
         rule = (
             fit_logistic(rows, PENALTY) if rows.n_classes else Ridge(PENALTY / 100).train(rows, 0)
         )

@@ -7,11 +7,11 @@ from typing import Any
 import oodlearn as ood
 from oodlearn.cli.learners import ADAPTIVE, make_learner
 from oodlearn.cli.outputs import choose_path, is_own_page
+lazy from oodlearn.models.predictions import with_predictions, write_table
+lazy from oodlearn.tasks.tables.frames import Roles
 
 
 def advise(options: Namespace) -> None:
-    from oodlearn.models.predictions import with_predictions, write_table
-
     out, task = _page(options, "advice.html"), _task(options)
     if new := options.predict:
         default = Path(new.name.partition(".")[0] + "-predictions.csv")
@@ -69,8 +69,6 @@ def _show(outcome: Any, out: Path) -> None:
 
 
 def _task(options: Namespace) -> Any:
-    from oodlearn.tasks.tables.frames import Roles
-
     names = ["label", "domain", "target", "source", "groups", "time", "embed", "labels", "encoding"]
     given = {name: getattr(options, name) for name in names}
     columns = {name: getattr(options, name) for name in ("features", "categorical", "text")}

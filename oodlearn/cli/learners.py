@@ -2,6 +2,8 @@
 
 from typing import Any
 
+lazy from sklearn import ensemble
+
 import oodlearn as ood
 
 # Each name's classifier and regressor, and whether it needs standardised features.
@@ -30,12 +32,8 @@ def make_learner(name: str, task: Any) -> Any:
         raise ValueError(
             f"The labels are {labels}, which {name} cannot learn. Use one of {suitable}."
         )
-    if base == "boosting":  # The histogram kind makes no split in a sample of under 40 rows.
-        from sklearn import ensemble
-
-        learner = getattr(ensemble, kind)()
-    else:
-        learner = getattr(ood.learners, kind)()
+    # The histogram kind of boosting makes no split in a sample of under 40 rows.
+    learner = getattr(ensemble if base == "boosting" else ood.learners, kind)()
     if standardized and task.data.form != "sparse":  # Scaling would inflate rare words.
         learner = ood.learners.Standardized(learner, labels=kind == "MLPRegressor")
     return ood.transfer.Adaptive(learner) if name.startswith(ADAPTIVE) else learner

@@ -28,7 +28,7 @@ class Sheet(NamedTuple):
     constant: Array | None
     influence: Array | None
 
-    def part(self, n: slice, m: slice) -> "Sheet":
+    def part(self, n: slice, m: slice) -> Sheet:
         details = (None if each is None else each[:, n, m] for each in self[2:])
         return Sheet(self.risk[:, n, m], self.fallback[:, n, m], *details)
 

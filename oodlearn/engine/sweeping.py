@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import nullcontext
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from oodlearn.arguments import FLAG, NONE, Rule, one_of, whole
 from oodlearn.engine import plan
@@ -16,10 +16,7 @@ from oodlearn.results.records import Settings
 from oodlearn.store import Store, StoreError
 from oodlearn.store.fingerprints import library_versions
 from oodlearn.tasks import Task
-from oodlearn.typing import Estimator, FilePath, Sizes
-
-if TYPE_CHECKING:
-    from distributed import Client
+from oodlearn.typing import DaskClient, Estimator, FilePath, Sizes
 
 _JOBS = Rule(
     "a number of workers, or -1 for one on each core", lambda v: whole(-64).allows(v) and v != 0
@@ -40,7 +37,7 @@ def sweep(
     resamples: int | Literal["auto"] = "auto",
     n_jobs: int = -1,
     store: FilePath | None = None,
-    executor: "Client | None" = None,
+    executor: DaskClient | None = None,
     progress: bool = True,
     unlabelled: int = 0,
 ) -> Results:

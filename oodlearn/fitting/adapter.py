@@ -148,7 +148,7 @@ class Adapter(Trainable):
             return None  # Others may have their own way to copy.
         try:
             return pickle.dumps(self._originals)
-        except (pickle.PicklingError, AttributeError, TypeError):  # It holds a lambda.
+        except pickle.PicklingError, AttributeError, TypeError:  # It holds a lambda.
             return None
 
     @cached_property

@@ -9,6 +9,7 @@ from typing import Any
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
+lazy from sklearn import discriminant_analysis, linear_model, svm
 
 from oodlearn.fitting.learner import Learner
 from oodlearn.fitting.protocol import Kind
@@ -20,7 +21,7 @@ def unfitted(estimator: Any) -> Any:
     """A copy. One that breaks the rules of `clone`, as CatBoost can, is copied as it stands."""
     try:
         return clone(estimator, safe=False)
-    except (RuntimeError, TypeError, AttributeError):
+    except RuntimeError, TypeError, AttributeError:
         return copy.deepcopy(estimator)
 
 
@@ -102,7 +103,8 @@ def uses_accelerator(estimator: Any) -> bool:
 def declares_constraints(estimator: Any) -> bool:
     """Whether its `fit` checks its parameters as scikit-learn's do, and so keeps their rules."""
     owner = next((kind for kind in type(estimator).__mro__ if "fit" in vars(kind)), object)
-    return "_parameter_constraints" in vars(owner)
+    beside = (kind for kind in owner.__mro__ if kind.__module__ == owner.__module__)
+    return any("_parameter_constraints" in vars(kind) for kind in beside)
 
 
 def seeds_itself(value: Any) -> bool:
@@ -131,8 +133,6 @@ def is_linear(estimator: Any) -> bool:
         return estimator.capabilities.linear
     if behaves_as(estimator, Pipeline):
         return all(is_linear(step) for _, step in estimator.steps)
-    from sklearn import discriminant_analysis, linear_model, svm
-
     return behaves_as(
         estimator,
         linear_model.ElasticNet,

@@ -80,9 +80,7 @@ class Stacked:
     holds: Array
 
     @classmethod
-    def of(
-        cls, nest: Nest, holds: Array, fit: Callable[[int, int], Hypothesis]
-    ) -> "Stacked | None":
+    def of(cls, nest: Nest, holds: Array, fit: Callable[[int, int], Hypothesis]) -> Stacked | None:
         """From a hypothesis for each cell.
 
         Args:

@@ -29,7 +29,7 @@ class Scaler:
     unit: Array  # One over the standard deviation, or 1 for a constant feature.
 
     @classmethod
-    def of(cls, rows: Rows) -> "Scaler":
+    def of(cls, rows: Rows) -> Scaler:
         mean, variance = mean_and_variance(rows)
         unit = np.where(variance > (1e-14 * mean) ** 2, variance, 1.0) ** -0.5
         return cls(0 * mean if rows.form == "sparse" else mean, unit)

@@ -7,6 +7,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+lazy import skorch
+lazy import torch
+lazy from torch import nn
 
 from oodlearn.fitting import estimators
 from oodlearn.fitting.conditions import fixed_conditions, seed_globals
@@ -21,17 +24,25 @@ def is_network(estimator: Any) -> bool:
     return hasattr(type(estimator), "initialize_module") and hasattr(estimator, "partial_fit")
 
 
+def copyable(net: Any) -> Any:
+    """The same network, set to load the weights that it pickles. By default PyTorch refuses them.
+
+    That check guards nothing here: they are inside an ordinary pickle of the user's own object.
+    """
+    same = object.__new__(type(net))
+    vars(same).update(vars(net), torch_load_kwargs={"weights_only": False})
+    return same
+
+
 class SkorchAdapter(Trainable):
     """It seeds the network, and fits its first and last linear layers to the rows."""
 
     def __init__(self, net: Any) -> None:
         self.pretrained = net.warm_start and net.initialized_
-        self.net = copy.deepcopy(net) if self.pretrained else estimators.unfitted(net)
+        self.net = (copy.deepcopy if self.pretrained else estimators.unfitted)(copyable(net))
 
     @cached_property
     def capabilities(self) -> Capabilities:
-        import skorch
-
         classifiers = skorch.NeuralNetClassifier, skorch.NeuralNetBinaryClassifier
         classifies = isinstance(self.net, classifiers)
         return Capabilities(
@@ -50,8 +61,6 @@ class SkorchAdapter(Trainable):
     def resume(
         self, hypothesis: Hypothesis | None, rows: Rows, seed: int, epochs: int | None
     ) -> Hypothesis:
-        import skorch
-
         with fixed_conditions(seeded=False, threads=None):
             seed_globals(seed)
             begun = hypothesis if isinstance(hypothesis, Network) else None
@@ -93,8 +102,6 @@ class Network(Averaging):
 
     def as_floats(self, X: Any) -> Any:
         """Doubles take the precision of the network's weights. Every other dtype is kept."""
-        import torch
-
         doubles = next(self.net.module_.parameters()).dtype == torch.float64
         return X.astype(np.float32 if X.dtype == np.float64 and not doubles else X.dtype)
 
@@ -127,8 +134,6 @@ def _drawn_by_weight(rows: Rows, seed: int) -> Rows:
 
 
 def _fit_layers(net: Any, X: Any, outputs: int, renew: bool) -> None:
-    from torch import nn
-
     first, changed = _layers_as_run(net, X)[0], False
     if isinstance(first, nn.Linear) and X.ndim == 2 and 0 < first.in_features != X.shape[1]:
         changed = _resize(first, X.shape[1], first.out_features)
@@ -141,8 +146,6 @@ def _fit_layers(net: Any, X: Any, outputs: int, renew: bool) -> None:
 
 def _layers_as_run(net: Any, X: Any) -> list[Any]:
     """Those with weights, up to the first that fails. They may be declared in any order."""
-    import torch
-
     layers = [each for each in net.module_.modules() if list(each.parameters(recurse=False))]
     called: list[Any] = []
     with ExitStack() as hooks, torch.random.fork_rng(devices=[]), suppress(RuntimeError):
@@ -154,8 +157,6 @@ def _layers_as_run(net: Any, X: Any) -> list[Any]:
 
 def _resize(layer: Any, inputs: int, outputs: int) -> bool:
     """In place, with fresh weights."""
-    from torch import nn
-
     if inputs:  # A lazy layer has none yet, and makes them to its own sizes.
         fresh = nn.Linear(
             inputs, outputs, layer.bias is not None, layer.weight.device, layer.weight.dtype

@@ -26,7 +26,7 @@ class _Neighbors(Learner):
         self.n_neighbors = n_neighbors
         self.weights = weights
 
-    def train(self, rows: Rows, seed: int, start: Hypothesis | None = None) -> "Neighborhood":
+    def train(self, rows: Rows, seed: int, start: Hypothesis | None = None) -> Neighborhood:
         return Neighborhood(Nest.of(rows), self.n_neighbors, self.weights == "distance")
 
     def train_nest(self, nest: Nest) -> Stacked | None:

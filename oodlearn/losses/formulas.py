@@ -17,7 +17,7 @@ class Tally(NamedTuple):
     called: Array
 
     @classmethod
-    def of(cls, y: Array, predicted: Array, classes: int) -> "Tally":
+    def of(cls, y: Array, predicted: Array, classes: int) -> Tally:
         places, size = predicted + classes * np.arange(len(predicted))[:, None], len(predicted)
         right, called = (
             np.bincount(each, minlength=size * classes).reshape(size, classes)

@@ -23,7 +23,7 @@ class Truth(NamedTuple):
     bucket: Array | None = None  # On a table, the bucket of each row's unit.
     subgroup: Array | None = None
 
-    def take(self, rows: Array | slice) -> "Truth":
+    def take(self, rows: Array | slice) -> Truth:
         y, classes, bucket, subgroup = self
         bucket = None if bucket is None else bucket[rows]
         return Truth(y[rows], classes, bucket, None if subgroup is None else subgroup[rows])

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection
 from matplotlib.colorbar import Colorbar
+from matplotlib.colorizer import Colorizer, ColorizingArtist
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
@@ -59,7 +59,7 @@ def strong(
 
 def _probabilities(table: pd.DataFrame, quantity: str, delta: float) -> Figure:
     PROBABILITY.check(delta=delta)
-    shown, colours = facets(table), ScalarMappable(Normalize(0, 1), "cividis")
+    shown, colours = facets(table), Colorizer("cividis", Normalize(0, 1))
     with panels(list(shown), columns=table.learner.nunique()) as (figure, axes):
         for ax, rows in zip(axes, shown.values(), strict=True):
             grid = rows.pivot(index="n", columns="m", values="estimate").iloc[::-1]
@@ -72,10 +72,10 @@ def _probabilities(table: pd.DataFrame, quantity: str, delta: float) -> Figure:
     return figure
 
 
-def _colour_bar(figure: Figure, axes: list[Axes], colours: ScalarMappable, label: str) -> Colorbar:
+def _colour_bar(figure: Figure, axes: list[Axes], colours: Colorizer, label: str) -> Colorbar:
     """About one panel high, however many rows of panels there are."""
     return figure.colorbar(
-        colours, ax=axes, label=label, shrink=min(1, 3.2 / figure.get_figheight())
+        ColorizingArtist(colours), ax=axes, label=label, shrink=min(1, 3.2 / figure.get_figheight())
     )
 
 
@@ -126,7 +126,7 @@ def transfer_matrix(
         estimate=table.estimate.clip(1 / 3, 3),
         task=f"n = {n}",
     )
-    shown, colours = facets(table), ScalarMappable(LogNorm(1 / 3, 3), "RdBu")
+    shown, colours = facets(table), Colorizer("RdBu", LogNorm(1 / 3, 3))
     side = max(3.4, 1.2 + 0.25 * table.target.nunique())
     with panels(list(shown), (side + 0.5, side), table.learner.nunique()) as (figure, axes):
         for ax, rows in zip(axes, shown.values(), strict=True):
@@ -141,10 +141,10 @@ def transfer_matrix(
     return figure
 
 
-def _heatmap(ax: Axes, grid: pd.DataFrame, texts: pd.DataFrame, colours: ScalarMappable) -> None:
+def _heatmap(ax: Axes, grid: pd.DataFrame, texts: pd.DataFrame, colours: Colorizer) -> None:
     """seaborn's would draw the whole figure once for each panel."""
     values = np.ma.masked_invalid(grid.to_numpy(float))
-    ax.pcolormesh(values, cmap=colours.get_cmap(), norm=colours.norm)
+    ax.pcolormesh(values, colorizer=colours)
     ax.invert_yaxis()
     ax.spines[:].set_visible(False)
     look: Any = {"ha": "center", "va": "center", "size": 9 if grid.shape[1] < 7 else 7}

@@ -15,7 +15,6 @@ from typing import IO
 import chardet
 import numpy as np
 import pandas as pd
-from numpy.lib import NumpyVersion
 
 from oodlearn.reading.cells import spelling
 from oodlearn.reading.headers import Header
@@ -29,8 +28,6 @@ _ENCODINGS = [
     *("gb18030", "big5"),
 ]
 _NO_NUMBER = ["", "NA", "N/A", "NaN", "nan", "NULL", "?", "."]  # Others are found later, slowly.
-# Before 3.1, pandas' default parser may miss a number's last digit.
-_EXACT = {"float_precision": "round_trip"} if NumpyVersion(pd.__version__) < "3.1.0" else {}
 _SAMPLE = 20_000  # Cells that decide how each column is parsed.
 
 
@@ -87,7 +84,6 @@ def read_delimited(
                 dtype=dict.fromkeys(textual, pd.StringDtype("pyarrow")),
                 keep_default_na=False,
                 na_values=missing,
-                **_EXACT,
             )
 
     frame = parse(range(len(header.cells)), _NO_NUMBER)

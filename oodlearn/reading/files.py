@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from gzip import BadGzipFile
 from lzma import LZMAError
 from pathlib import Path
-from typing import Protocol, TypeAlias
+from typing import Protocol
 from zipfile import BadZipFile
 
 import pandas as pd
 from pyarrow import ArrowInvalid
 
 from oodlearn.typing import FilePath, Label
+lazy from oodlearn.reading.delimited import read_delimited
+lazy from oodlearn.reading.workbooks import read_workbook
 
 
 class OtherFrame(Protocol):
@@ -20,7 +22,7 @@ class OtherFrame(Protocol):
     def to_pandas(self) -> pd.DataFrame: ...
 
 
-TableLike: TypeAlias = FilePath | pd.DataFrame | OtherFrame
+type TableLike = FilePath | pd.DataFrame | OtherFrame
 
 
 def read_table(
@@ -75,12 +77,8 @@ def _read_file(
             frame = pd.read_parquet(path)
             return frame.reset_index(drop=not any(frame.index.names))
         if kind in (".xlsx", ".xlsm"):
-            from oodlearn.reading.workbooks import read_workbook
-
             frame = read_workbook(path, names)
         else:
-            from oodlearn.reading.delimited import read_delimited
-
             frame = read_delimited(path, names, encoding, text, mark)
     except UnicodeError as error:
         raise ValueError(

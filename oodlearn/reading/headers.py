@@ -20,7 +20,7 @@ class Header(NamedTuple):
     lacking: list[Label]
 
     @classmethod
-    def among(cls, rows: Iterable[Row], names: Sequence[Label]) -> "Header":
+    def among(cls, rows: Iterable[Row], names: Sequence[Label]) -> Header:
         keys = [spelling(name) for name in names]
         best = cls(0, [], list(names))
         for number, row in enumerate(islice(rows, DEEPEST_HEADER), start=1):

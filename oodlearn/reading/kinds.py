@@ -83,7 +83,7 @@ def _read_vectors(cells: pd.Series) -> Reading:
     try:
         kind = Vectors(len(cells.dropna().iloc[0]))
         key = kind.encode(cells) @ np.random.default_rng(0).random(kind.width)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         flaw = "it holds lists or records"
         return Reading(None, np.full(len(cells), np.nan), flaw)
     return Reading(kind, key, detailed=kind.width > 2)

@@ -70,7 +70,7 @@ class _Cells(NamedTuple):
     given: Array  # False for a code for a missing value.
 
     @classmethod
-    def of(cls, column: pd.Series, words: bool = True) -> "_Cells":
+    def of(cls, column: pd.Series, words: bool = True) -> _Cells:
         codes, distinct = pd.factorize(column)
         values = distinct.tolist()
         fields = [("point", float), ("comma", float), ("unit", object)]

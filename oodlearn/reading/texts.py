@@ -26,7 +26,7 @@ class Words:
     known: Array  # The hashes of the table's words. A fit keeps those of its own rows.
 
     @classmethod
-    def of(cls, texts: list[str]) -> "Words":
+    def of(cls, texts: list[str]) -> Words:
         return cls(np.unique(_HASHING.transform(texts).indices))
 
     @property
@@ -48,7 +48,7 @@ class Embedded:
     width: int
 
     @classmethod
-    def of(cls, model: str) -> "Embedded":
+    def of(cls, model: str) -> Embedded:
         return cls(model, _load(model).encode([""]).shape[1])
 
     def encode(self, cells: pd.Series) -> Array:

@@ -10,11 +10,13 @@ from typing import Any
 
 import jinja2
 import pandas as pd
+lazy from matplotlib import rc_context
 
 from oodlearn.report import wording
 from oodlearn.results import Estimates
 from oodlearn.results.estimates import NAMES
 from oodlearn.writing import write_whole
+lazy from oodlearn import plots
 
 # With more learners, losses and tasks than these, the page has only some figures, or none.
 MOST_WITH_EVERY_FIGURE, MOST_WITH_A_FIGURE = 12, 60
@@ -45,8 +47,6 @@ def write_page(path: Path, page: str) -> Path:
 
 def inline(figure: Any) -> str:
     """A figure as the address of an image, which holds the image."""
-    from matplotlib import rc_context
-
     figure.get_layout_engine().execute(figure)
     figure.set_layout_engine(None)  # Or saving would draw it twice.
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "oodlearn"}):
@@ -82,8 +82,6 @@ def _figures(
 
     Each panel is an image of its own, so that they stack on a narrow screen.
     """
-    from oodlearn import plots
-
     panels = cells[["task", "loss", "learner"]].drop_duplicates()
     pairs = [tuple(record.facts.domains) for record in results.records.values()]
     common_n = len(cells) and set.intersection(*cells.groupby("task").n.agg(set))

@@ -5,6 +5,7 @@ from pathlib import Path
 from oodlearn.report import wording
 from oodlearn.results import Estimates
 from oodlearn.typing import FilePath
+lazy from oodlearn.report.pages import notebook_view, write_report
 
 
 class Results(Estimates):
@@ -20,14 +21,10 @@ class Results(Estimates):
         Args:
             path: Where it goes.
         """
-        from oodlearn.report.pages import write_report  # A sweep starts without the templates.
-
         return write_report(self, Path(path))
 
     def __repr__(self) -> str:
         return wording.as_text(self)
 
     def _repr_html_(self) -> str:
-        from oodlearn.report.pages import notebook_view
-
         return notebook_view(self)

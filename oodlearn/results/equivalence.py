@@ -1,6 +1,8 @@
 """What m source rows are worth in target rows, read off the curve of the risk at m = 0."""
 
 import numpy as np
+lazy from scipy.interpolate import PchipInterpolator
+lazy from scipy.optimize import isotonic_regression
 
 from oodlearn.results.curves import Curves
 from oodlearn.typing import Array
@@ -26,9 +28,6 @@ def equivalent_rows(curves: Curves, confidence: float) -> dict[str, Array]:
 
 def _crossing(efficiencies: Array, sizes: Array) -> float:
     """Where a falling curve crosses 1. Beyond either end of the grid that is ±∞."""
-    from scipy.interpolate import PchipInterpolator
-    from scipy.optimize import isotonic_regression
-
     known = ~np.isnan(efficiencies)
     if not known.any():
         return np.nan

@@ -134,9 +134,7 @@ class Record:
     influence: Array | None  # Of those, with a last axis of buckets, where there are replicates.
 
     @classmethod
-    def empty(
-        cls, facts: TaskFacts, learners: list[str], m: Array, n: Array, runs: Runs
-    ) -> "Record":
+    def empty(cls, facts: TaskFacts, learners: list[str], m: Array, n: Array, runs: Runs) -> Record:
         cells = len(learners), len(facts.losses), len(n), len(m)
         shape, detailed = (*cells, len(runs)), (*cells, runs.detailed)
         buckets = min(runs.units or 0, BUCKETS)

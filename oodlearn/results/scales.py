@@ -1,13 +1,12 @@
 """Show a risk as the score that people know: AUC and not 1 − AUC, RMSE and not its square."""
 
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from oodlearn.results.records import LossFacts
 from oodlearn.typing import Array
 
-Numbers = TypeVar("Numbers", float, Array)
 USELESS = 10  # A limit so far below a perfect score of 1 says nothing.
 _SCORES = {"auc": "AUC", "f1": "F1"}  # A store of format 1 does not name them.
 _NAMES = {
@@ -24,7 +23,7 @@ class Scale(NamedTuple):
     higher_is_better: bool = False
 
     @classmethod
-    def of(cls, loss: LossFacts) -> "Scale":
+    def of(cls, loss: LossFacts) -> Scale:
         if score := loss.score or _SCORES.get(loss.name):
             return cls(score, True)
         plain = loss.name.removeprefix("worst_")
@@ -36,7 +35,7 @@ class Scale(NamedTuple):
         )
         return cls(name if plain == loss.name else f"worst {name}")
 
-    def __call__(self, risk: Numbers) -> Numbers:
+    def __call__[Numbers: (float, Array)](self, risk: Numbers) -> Numbers:
         if self.higher_is_better:
             return 1 - risk
         return np.sqrt(risk) if self.name.endswith("RMSE") else risk

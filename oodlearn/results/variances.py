@@ -61,12 +61,12 @@ class Series:
     def is_for_population(self) -> bool:
         return self.influence is not None or bool(self.runs.resamples and self.runs.units)
 
-    def __mul__(self, factor: Array | float) -> "Series":
+    def __mul__(self, factor: Array | float) -> Series:
         factor = np.asarray(factor)[..., None]
         influence = None if self.influence is None else self.influence * factor[..., None]
         return replace(self, values=self.values * factor, influence=influence)
 
-    def __sub__(self, other: "Series | float") -> "Series":
+    def __sub__(self, other: Series | float) -> Series:
         if not isinstance(other, Series):
             return replace(self, values=self.values - other)
         a, b = self.influence, other.influence
@@ -83,7 +83,7 @@ class Series:
         assert self.influence is not None
         return average(self.influence[..., self.runs.replicates :, :].swapaxes(-1, -2))
 
-    def paired_with(self, other: "Series") -> "Series":
+    def paired_with(self, other: Series) -> Series:
         """Without the runs that the other lacks."""
         return replace(self, values=np.where(np.isnan(other.values), np.nan, self.values))
 

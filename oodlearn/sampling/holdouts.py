@@ -36,7 +36,7 @@ class Holdout:
         """Those of the nest's i-th n."""
         return EVERY_ROW if self.fair is None else self.fair[i].nonzero()[0]
 
-    def for_size(self, i: int) -> "Holdout":
+    def for_size(self, i: int) -> Holdout:
         """With only those rows."""
         rows = self.rows(i)
         return Holdout(take(self.X, rows), self.truth.take(rows), self.measures)

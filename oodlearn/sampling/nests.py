@@ -26,7 +26,7 @@ class Nest:
     seed: int = 0
 
     @classmethod
-    def of(cls, rows: Rows) -> "Nest":
+    def of(cls, rows: Rows) -> Nest:
         """With one cell, of all the rows."""
         return cls(rows, np.zeros(1, np.int64), np.array([len(rows)]))
 

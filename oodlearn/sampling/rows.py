@@ -87,7 +87,7 @@ class Rows:
         """Whether one of `classes` has no row here."""
         return self.classes is not None and not np.bincount(self.y, minlength=self.n_classes).all()
 
-    def of_present_classes(self) -> tuple["Rows", Array]:
+    def of_present_classes(self) -> tuple[Rows, Array]:
         """These rows without the classes that they lack, and the positions of the others."""
         assert self.classes is not None
         present = np.bincount(self.y).nonzero()[0]
@@ -104,7 +104,7 @@ class Rows:
         assert self.domain is not None
         return np.append(target, values)[self.sources().searchsorted(self.domain, "right")]
 
-    def take(self, index: Array) -> "Rows":
+    def take(self, index: Array) -> Rows:
         """A copy of the rows at these positions."""
         return Rows(
             take(self.X, index),
@@ -118,11 +118,11 @@ class Rows:
             self.target_classes,
         )
 
-    def where(self, mask: Array) -> "Rows":
+    def where(self, mask: Array) -> Rows:
         """The rows at which `mask` is true."""
         return self if mask.all() else self.take(mask.nonzero()[0])
 
-    def with_features(self, X: Any, form: Form = "matrix", unlabelled: Any = None) -> "Rows":
+    def with_features(self, X: Any, form: Form = "matrix", unlabelled: Any = None) -> Rows:
         """The same labels, weights, domains and groups."""
         return Rows(
             X,
@@ -136,12 +136,12 @@ class Rows:
             self.target_classes,
         )
 
-    def transform(self, function: Callable[[Any], Any], form: Form | None = None) -> "Rows":
+    def transform(self, function: Callable[[Any], Any], form: Form | None = None) -> Rows:
         """With `function` applied to the features, those of the unlabelled rows too."""
         X, more = function(self.X), None if self.unlabelled is None else function(self.unlabelled)
         return self.with_features(X, form or form_of(X), more)
 
-    def weighted(self, factor: Array) -> "Rows":
+    def weighted(self, factor: Array) -> Rows:
         """These rows with their weights multiplied. Rows of weight zero are gone."""
         rows = self.with_features(self.X, self.form, self.unlabelled)
         rows.weight = weight = factor if self.weight is None else factor * self.weight
@@ -162,7 +162,7 @@ class Rows:
         """Each row's fold. Groups, and copies of one row, stay together."""
         return self.units() % count
 
-    def as_numbers(self) -> "Rows":
+    def as_numbers(self) -> Rows:
         """Numeric classes read as the values of a regression."""
         return replace(self, y=self.labels.astype(float), classes=None)
 

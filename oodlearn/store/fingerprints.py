@@ -17,7 +17,7 @@ from contextlib import suppress
 from functools import cache, cached_property
 from importlib import metadata, util
 from pathlib import Path
-from types import CodeType, FunctionType, MethodType, ModuleType
+from types import CodeType, FunctionType, LazyImportType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -178,6 +178,8 @@ class _Walk:
                 self.visit(member, f"the code of {kind.__qualname__}.{key}")
 
     def _visit_function(self, function: FunctionType, name: str) -> None:
+        if function.__name__ == "__annotate__":  # Annotations change no risk.
+            return
         code, space = function.__code__, function.__globals__
         self.note(name, function.__qualname__)
         for variable, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
@@ -201,7 +203,9 @@ class _Walk:
 
     def _visit_globals(self, space: dict[str, Any], keys: list[str], attributes: list[str]) -> None:
         for key in (key for key in keys if key in space and not key.startswith("__")):
-            value = space[key]
+            if isinstance(value := space[key], LazyImportType):
+                with suppress(ImportError):  # Only a branch that is not taken can name it.
+                    value = value.resolve()
             if self.is_new(id(space), key):
                 self.visit(value, f"the value of {key}")
             if inspect.ismodule(value) and is_users(value) and self.is_new(value, *attributes):

@@ -26,7 +26,7 @@ class Manifest:
     sweeps: list[dict[str, Any]] = field(default_factory=list)
 
     @classmethod
-    def read(cls, folder: Path) -> "Manifest":
+    def read(cls, folder: Path) -> Manifest:
         path = folder / MANIFEST
         try:
             content = json.loads(path.read_bytes())

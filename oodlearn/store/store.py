@@ -50,7 +50,7 @@ class Store:
         self.admitted = False
         self.seconds, self.patience = 0.0, FIRST_WAIT
 
-    def __enter__(self) -> "Store":
+    def __enter__(self) -> Store:
         self._check_folder()
         self.fingerprints = self._fingerprints()
         self.folder.mkdir(parents=True, exist_ok=True)

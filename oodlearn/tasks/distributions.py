@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit, ndtr, ndtri, softmax
+lazy from scipy.stats import qmc
 
 from oodlearn.losses import BY_NAME, Loss, RowLoss, Truth, as_losses
 from oodlearn.sampling.holdouts import Measure
@@ -168,8 +169,6 @@ class GaussianBlobs(Classification):
         return ndtr(-margins / np.maximum(spread, 1e-150)) @ self.shares
 
     def _quadrature(self) -> tuple[Array, Array | None]:
-        from scipy.stats import qmc
-
         varies = np.flatnonzero(np.ptp(self.centres, axis=0))  # The posterior ignores the rest.
         each = 2 ** int(np.log2(QUADRATURE_POINTS / len(self.shares)))
         X = np.repeat(self.centres, each, axis=0)

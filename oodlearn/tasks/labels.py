@@ -1,7 +1,7 @@
 """Decide from the labels and the losses whether a task has classes or numbers."""
 
 from collections.abc import Callable, Sequence
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -12,9 +12,9 @@ from oodlearn.losses import Loss, as_losses
 from oodlearn.typing import Array, Label
 
 MOST_CLASSES = 1000
-_OneLoss: TypeAlias = str | Loss | Callable[..., object]
-Losses: TypeAlias = _OneLoss | Sequence[_OneLoss] | None
-Labels: TypeAlias = Literal["shared", "separate"]
+type _OneLoss = str | Loss | Callable[..., object]
+type Losses = _OneLoss | Sequence[_OneLoss] | None
+type Labels = Literal["shared", "separate"]
 
 
 def are_separate(labels: Labels) -> bool:

@@ -3,6 +3,8 @@
 from typing import Any
 
 import numpy as np
+lazy from scipy.ndimage import rotate
+lazy from sklearn.datasets import load_digits
 
 from oodlearn.arguments import FINITE, POSITIVE, PROBABILITY, whole
 from oodlearn.tasks.distributions import GaussianBlobs, LinearGaussian, LogisticGaussian, Regression
@@ -183,9 +185,6 @@ def rotated_digits(angle: float = 30, loss: Losses = "zero_one") -> Task:
         angle: In degrees.
         loss: As for `Task`.
     """
-    from scipy.ndimage import rotate
-    from sklearn.datasets import load_digits
-
     FINITE.check(angle=angle)
     digits = load_digits()
     target, source = np.array_split(np.random.default_rng(0).permutation(len(digits.target)), 2)

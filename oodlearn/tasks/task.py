@@ -60,7 +60,7 @@ class Task:
     @classmethod
     def from_arrays(
         cls, target: Pair, source: Pair | list[Pair], loss: Losses = None, labels: Labels = "shared"
-    ) -> "Task":
+    ) -> Task:
         """A task of finite data, which are taken as they are.
 
         Args:
@@ -91,7 +91,7 @@ class Task:
         embed: FilePath | None = None,
         labels: Labels = "shared",
         subgroups: Label | None = None,
-    ) -> "Task":
+    ) -> Task:
         """A task of one table, with a column that says where each row is from.
 
         Args:
@@ -120,12 +120,12 @@ class Task:
         return cls.of(table_from_frame(table, roles, target, source, *reading))
 
     @classmethod
-    def of(cls, data: Data, parameters: Mapping[str, Any] | None = None) -> "Task":
+    def of(cls, data: Data, parameters: Mapping[str, Any] | None = None) -> Task:
         task = cls.__new__(cls)
         task.data, task.parameters = data, parameters or {}
         return task
 
-    def with_loss(self, loss: Losses) -> "Task":
+    def with_loss(self, loss: Losses) -> Task:
         """A new task of the same rows.
 
         Args:

@@ -20,7 +20,7 @@ MOST_EXACT_DIGITS = 1_000_000
 def _checked(name: str, value: Any, wording: str, allows: Any) -> Array:
     try:
         values = np.asarray(value, dtype=float)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         values = np.array(np.nan)
     if not (np.isfinite(values).all() and allows(values).all()):
         raise ValueError(f"{name} must be {wording}, not {value!r}.")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import combinations_with_replacement, product
 
 import numpy as np
+lazy from scipy.optimize import linprog
 
 from oodlearn.arguments import whole
 from oodlearn.kernels import kernel
@@ -194,8 +195,6 @@ class HalfSpaces:
 
 def separable(X: Array, inside: Array) -> bool:
     """Whether some hyperplane has exactly the rows `inside` on one side, by linear programming."""
-    from scipy.optimize import linprog
-
     spread = np.ptp(X, axis=0)
     Z = np.column_stack([(X - X.mean(axis=0)) / np.where(spread > 0, spread, 1), np.ones(len(X))])
     signed = np.where(inside[:, None], -Z, Z)

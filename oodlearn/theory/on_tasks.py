@@ -5,6 +5,7 @@ from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from sklearn.ensemble import RandomForestClassifier
 
 from oodlearn.arguments import whole
 from oodlearn.fitting import prepare
@@ -96,8 +97,6 @@ def estimate_divergence(
         rows: How many rows are drawn.
         seed: Decides the rows.
     """
-    from sklearn.ensemble import RandomForestClassifier
-
     whole(10).check(rows=rows)
     most_m, most_n = task.data.largest_sizes(False)
     sample = task.draw_cell(min(rows, most_m), min(rows, most_n), trial_keys(seed, 0)).nest.rows

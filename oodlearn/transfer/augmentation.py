@@ -54,7 +54,7 @@ class FeatureAugmentation(Transfer):
             Transformed(stacked.hypothesis, copies), stacked.holds & (nest.n > 0)[:, None]
         )
 
-    def _augment(self, rows: Rows) -> tuple[Rows, "_Copies"]:
+    def _augment(self, rows: Rows) -> tuple[Rows, _Copies]:
         can = self._inner.capabilities
         copies = _Copies(1 + len(rows.sources()), can.linear and can.rotation_invariant)
         slot = rows.by_source(np.arange(1, copies.domains), 0)

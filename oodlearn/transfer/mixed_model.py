@@ -37,7 +37,7 @@ class Domains:
     volume: Array  # The log determinant of their covariance, but for a constant.
 
     @classmethod
-    def of(cls, design: Array, Y: Array, w: Array, starts: Array) -> "Domains":
+    def of(cls, design: Array, Y: Array, w: Array, starts: Array) -> Domains:
         d, both = design.shape[1] - 1, np.concatenate([design, Y], axis=1)
         weighted, sums = design.T * w, np.empty((len(starts) - 1, d + 1, both.shape[1]))
         for own, (first, stop) in zip(sums, pairwise(starts.tolist()), strict=True):

@@ -163,6 +163,25 @@ for value in (1, 22):
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True, capture_output=True)
 
 
+def test_a_learner_may_use_a_lazy_import_on_workers_and_in_a_store(tmp_path):
+    script = """
+import numpy as np
+import oodlearn as ood
+lazy from colorsys import TWO_THIRD
+
+class Mine:
+    def fit(self, X, y): ...
+    def predict(self, X): return X[:, 0] + TWO_THIRD
+
+zeros = lambda rng, size: (np.zeros(size), np.zeros(size))
+task = ood.Task(zeros, zeros, "absolute")
+for trials in (4, 6):
+    results = ood.sweep(task, Mine(), trials=trials, n_jobs=2, store="store")
+    assert np.allclose(results.trials.risk, 2 / 3) and TWO_THIRD
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True, capture_output=True)
+
+
 def test_kernels_run_where_no_cache_can_be_written(monkeypatch):
     from numba.core import caching
 

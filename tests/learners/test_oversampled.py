@@ -30,4 +30,4 @@ def test_the_rows_are_those_of_imbalanced_learn(sampler):
     X = np.random.default_rng(0).normal(size=(len(y), 4)) + y[:, None]
     expected = sampler(random_state=np.random.RandomState(np.random.PCG64(1))).fit_resample(X, y)
     found = oversampled(X, y, borderline=sampler is BorderlineSMOTE, random_state=1)
-    assert len(found[1]) == 270 and all(map(np.array_equal, found, expected))
+    assert len(found[1]) == 270 and all(map(np.array_equal, found, expected, strict=True))

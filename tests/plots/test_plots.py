@@ -41,7 +41,7 @@ def test_risk_shows_the_bayes_risk(results):
     assert ax.get_ylim()[0] < ax.lines[-1].get_ydata()[0] == TASK.bayes_risk
 
 
-def test_the_maps_show_the_estimates_and_fence_the_likely_cells(results):
+def test_the_maps_show_the_estimates_and_outline_the_likely_cells(results):
     ax = plots.weak(results, delta=0.01, learner="C = 1").axes[0]
     table = (
         results.weak()

@@ -1,5 +1,6 @@
 """Real PyTorch networks, skada and a real embedding model. Each is skipped without its library."""
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -49,6 +50,16 @@ def test_risks_are_the_same_twice_on_workers_and_after_a_resume(tmp_path):
     for options in ({}, {"n_jobs": 2}, {"store": tmp_path}):
         assert (risks(task, network(), m=60, trials=3, **options) == first).all()
     assert len(set(first)) == 6 and set(SEEN) == {(torch.float32, (1, 8, 8))}
+
+
+def test_a_trained_network_reaches_workers_and_its_model_can_be_saved(tmp_path):
+    task, net = digits(), network(warm_start=True).fit(IMAGES[:300], Y[:300])
+    here = risks(task, net, m=20, n=5, trials=2)
+    assert (risks(task, net, m=20, n=5, trials=2, n_jobs=2) == here).all() and here.max() < 0.8
+    model = ood.fit(task, net)
+    joblib.dump(model, tmp_path / "model")
+    assert (joblib.load(tmp_path / "model").predict(IMAGES) == model.predict(IMAGES)).all()
+    assert net.torch_load_kwargs is None
 
 
 def test_a_store_sees_other_weights(tmp_path):

@@ -19,7 +19,7 @@ def scaled(factor):
     return lambda x: factor * x
 
 class Base:
-    margin = 4
+    margin: int = 4
     @property
     def width(self):
         return 5
@@ -83,6 +83,10 @@ def test_comments_and_line_numbers_are_no_change():
     assert fingerprint_of(SOURCE) == fingerprint_of(SOURCE.replace("\n", "  # A remark.\n\n"))
 
 
+def test_reading_annotations_is_no_change():
+    assert fingerprint_of(SOURCE) == fingerprint_of(SOURCE + "Base.__annotations__")
+
+
 def test_it_is_the_same_in_every_process():
     script = (
         SOURCE
@@ -93,7 +97,13 @@ def test_it_is_the_same_in_every_process():
 
 
 @pytest.mark.parametrize(
-    "learner", ["import shapes\ndef fit(): return shapes.area()", "def fit():\n import shapes"]
+    "learner",
+    [
+        "import shapes\ndef fit(): return shapes.area()",
+        "lazy import shapes, absent\ndef fit(): return shapes.area() or absent.area()",
+        "lazy from shapes import area\ndef fit(): return area()",
+        "def fit():\n import shapes",
+    ],
 )
 def test_the_users_other_modules_count(tmp_path, monkeypatch, learner):
     monkeypatch.syspath_prepend(tmp_path)

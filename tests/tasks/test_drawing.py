@@ -102,7 +102,9 @@ def test_a_sweep_trains_on_what_amalgamate_gives(patients):
     patients.loc[::7, "age"] = np.nan
     sweep(task := task_of(patients), Recorder(), m=20, n=[12, 30], trials=2, seed=4)
     sample = task.amalgamate(20, 12, seed=4, trial=1)
-    assert all(map(np.array_equal, samples[5], (sample.X, sample.y, sample.sample_domain)))
+    assert all(
+        map(np.array_equal, samples[5], (sample.X, sample.y, sample.sample_domain), strict=True)
+    )
 
 
 def test_gaps_are_filled_from_the_targets_training_rows_alone(patients):

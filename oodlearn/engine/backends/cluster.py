@@ -9,6 +9,8 @@ from itertools import islice
 from queue import Empty, SimpleQueue
 from typing import Any
 
+lazy from distributed import KilledWorker
+
 from oodlearn.engine.backends.local import worker_died
 from oodlearn.engine.backends.pickling import PickledJobs, run_block
 from oodlearn.engine.jobs import Outcome, SweepError
@@ -34,8 +36,6 @@ class ClusterBackend:
                     self.client.cancel(list(running))
 
     def _outcomes(self, schedule: Schedule, running: set[Any]) -> Iterator[Outcome]:
-        from distributed import KilledWorker
-
         packed = PickledJobs.of(schedule.jobs)
         try:
             yield from self._submit_all(schedule, packed, running)

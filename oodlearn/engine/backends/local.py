@@ -56,7 +56,7 @@ class LocalBackend:
         if self.workers > 1 and schedule.fits_left:
             try:
                 self._run_in_workers(schedule, collect)
-            except (pickle.PicklingError, _Unfaithful):
+            except pickle.PicklingError, _Unfaithful:
                 if not self.optional:
                     raise
                 self.workers = schedule.workers = 1  # None were asked for, so this process will do.

@@ -1,5 +1,7 @@
 """The jobs, packed once so that a worker unpacks them once."""
 
+import io
+import operator
 import os
 import pickle
 import sys
@@ -7,12 +9,14 @@ import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
-from typing import NamedTuple
+from types import LazyImportType
+from typing import Any, NamedTuple
 
 import cloudpickle
 import numpy as np
 
 from oodlearn.engine.jobs import Block, Job, Outcome
+from oodlearn.fitting.skorch_adapter import copyable, is_network
 from oodlearn.store.fingerprints import is_users
 from oodlearn.typing import Array
 
@@ -27,7 +31,7 @@ class PickledJobs(NamedTuple):
     buffers: list[Array]
 
     @classmethod
-    def of(cls, jobs: list[Job]) -> "PickledJobs":
+    def of(cls, jobs: list[Job]) -> PickledJobs:
         try:
             with _users_modules_by_value():
                 buffers = _dump(jobs)
@@ -37,14 +41,24 @@ class PickledJobs(NamedTuple):
 
 
 def _dump(jobs: list[Job]) -> list[Array]:
-    tables: list[pickle.PickleBuffer] = []
+    rest, tables = io.BytesIO(), list[pickle.PickleBuffer]()
     try:
-        rest = cloudpickle.dumps([replace(job) for job in jobs], 5, tables.append)  # No caches.
-    except (TypeError, pickle.PicklingError) as error:
+        _Pickler(rest, 5, tables.append).dump([replace(job) for job in jobs])  # No caches.
+    except (TypeError, ImportError, pickle.PicklingError) as error:
         raise pickle.PicklingError(
             f"A task or learner cannot be sent to a worker: {error}. Use n_jobs=1."
         ) from error
-    return [np.frombuffer(each, np.uint8) for each in (rest, *(table.raw() for table in tables))]
+    buffers = rest.getbuffer(), *(table.raw() for table in tables)
+    return [np.frombuffer(each, np.uint8) for each in buffers]
+
+
+class _Pickler(cloudpickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, LazyImportType):  # A script's name that has not been used yet.
+            return operator.getitem, ([value.resolve()], 0)
+        if is_network(value):
+            return copyable(value).__reduce_ex__(5)
+        return super().reducer_override(value)
 
 
 @contextmanager

@@ -57,7 +57,7 @@ class NewtonSystem:
     products: int = 0  # With the Hessian, since the guide was made.
 
     @classmethod
-    def of(cls, X: Array, w: Array, strength: float, one: float) -> "NewtonSystem":
+    def of(cls, X: Array, w: Array, strength: float, one: float) -> NewtonSystem:
         if issparse(X):
             return cls._of_sparse(X, w, strength, one)
         (rows, d), wide = X.shape, X.shape[1] >= FEW_COLUMNS
@@ -71,14 +71,14 @@ class NewtonSystem:
         return cls(design, rough, centre, penalty_of(X, strength), spread, guide)
 
     @classmethod
-    def _of_sparse(cls, X: Any, w: Array, strength: float, one: float) -> "NewtonSystem":
+    def _of_sparse(cls, X: Any, w: Array, strength: float, one: float) -> NewtonSystem:
         mean, variance = mean_variance_axis(X.astype(float, copy=False), 0, w)
         design, spread = sparse_design(X, mean * one, one), variance + (1 - one) * mean**2
         spread = np.append(spread, one)
         guide = Preconditioner.of_spread(spread)
         return cls(design, design, design.centre, penalty_of(X, strength), spread, guide)
 
-    def with_axes(self, w: Array) -> "NewtonSystem":
+    def with_axes(self, w: Array) -> NewtonSystem:
         """Guided by the features' leading axes, if the rows are enough to repay the search."""
         X = self.rough.X
         if self.rough is self.design or len(X) <= AXES or X.size <= CACHED:
@@ -86,7 +86,7 @@ class NewtonSystem:
         guide = Preconditioner.of_axes(self.rough, w, self.spread, self.penalty[0])
         return replace(self, guide=guide)
 
-    def head(self, rows: int) -> "NewtonSystem":
+    def head(self, rows: int) -> NewtonSystem:
         """Of the first rows alone."""
         design, rough = (
             each._replace(X=each.X[:rows], whole=np.ascontiguousarray(each.whole[:, :rows]))

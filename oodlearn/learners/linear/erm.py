@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
+lazy from scipy.optimize import Bounds, minimize
 
 from oodlearn.arguments import FLAG, NON_NEGATIVE, SHARE, one_of
 from oodlearn.fitting.hypotheses import Hypothesis
@@ -156,8 +157,6 @@ def _minimise(design: Any, Y: Array, shares: Array, terms: Terms, l1: Array, l2:
 
 def _search(design: Any, Y: Array, shares: Array, terms: Terms, l1: Array, l2: Array) -> Array:
     """What `newton` finds, by L-BFGS. Under L1, W is a positive part less a negative part."""
-    from scipy.optimize import Bounds, minimize
-
     signs = np.array([1.0, -1.0] if l1.any() else [1.0])
 
     def joined(x: Array) -> Array:

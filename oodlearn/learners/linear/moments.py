@@ -27,13 +27,13 @@ class Moments(NamedTuple):
     sizes: int  # How many n there are.
 
     @classmethod
-    def of_nest(cls, nest: Nest) -> "Moments":
+    def of_nest(cls, nest: Nest) -> Moments:
         rows = nest.rows
         found = _moments(rows.X, rows.y, rows.weights, rows.n_classes, nest.m, nest.n)
         return cls._make((*found, len(nest.n)))
 
     @classmethod
-    def of(cls, rows: Rows) -> "Moments":
+    def of(cls, rows: Rows) -> Moments:
         return cls.of_nest(Nest.of(rows))
 
 

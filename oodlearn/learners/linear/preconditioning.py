@@ -26,20 +26,20 @@ class Preconditioner(NamedTuple):
     pivots: Array  # with their pivots, and last the number of those.
 
     @classmethod
-    def of_spread(cls, spread: Array) -> "Preconditioner":
+    def of_spread(cls, spread: Array) -> Preconditioner:
         axes = np.empty((0, len(spread)), np.float32)
         return cls(spread, axes, np.empty(0), np.empty((0, 0, 0)), np.empty((0, 0), np.int64))
 
     @classmethod
     def of_hessians(
         cls, design: Design, curvatures: Array, spread: Array, penalty: Array, every: int
-    ) -> "Preconditioner":
+    ) -> Preconditioner:
         """They are estimated from one strip of rows in `every`."""
         factors, pivots = _factorise(design, curvatures, spread, penalty, every)
         return cls.of_spread(spread)._replace(factors=factors, pivots=pivots)
 
     @classmethod
-    def of_axes(cls, design: Design, w: Array, spread: Array, strength: float) -> "Preconditioner":
+    def of_axes(cls, design: Design, w: Array, spread: Array, strength: float) -> Preconditioner:
         """One step of the power method finds them, from a few of the rows."""
         diagonal, every = spread[:-1] + strength / w.sum(), min(1 + len(w) // ENOUGH_ROWS, 8)
         design, w = design._replace(X=np.ascontiguousarray(design.X[::every])), w[::every]

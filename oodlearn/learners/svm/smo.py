@@ -34,7 +34,7 @@ class Gram(NamedTuple):
     products: Array
     rows: Array
 
-    def take(self, some: Array) -> "Gram":
+    def take(self, some: Array) -> Gram:
         return Gram(self.products, self.rows[some])
 
 

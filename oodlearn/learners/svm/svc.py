@@ -52,7 +52,7 @@ class Margins(Hypothesis):
     intercept: Array
     steps: Array
 
-    def pairwise(self, X: "Array | _Products") -> Array:
+    def pairwise(self, X: Array | _Products) -> Array:
         def expand(own: slice) -> Array:
             dual = np.ascontiguousarray(self.dual[:, own])
             if isinstance(X, _Products):
@@ -75,7 +75,7 @@ class Margins(Hypothesis):
         outputs = sums[first, second - 1] + sums[second, first] + self.intercept[:, None]
         return outputs, sums[:, -1].sum(axis=0, keepdims=True)
 
-    def _signs(self, X: "Array | _Products") -> Array:
+    def _signs(self, X: Array | _Products) -> Array:
         """Numbers with the signs of `pairwise`, which is needed only for rows near a boundary."""
         if (
             isinstance(X, _Products)

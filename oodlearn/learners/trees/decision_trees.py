@@ -123,7 +123,7 @@ class _CategoryCodes:
     categories: dict[int, pd.Index]
 
     @classmethod
-    def of(cls, X: pd.DataFrame) -> "_CategoryCodes":
+    def of(cls, X: pd.DataFrame) -> _CategoryCodes:
         return cls({i: kind.categories for i, kind in enumerate(X.dtypes) if kind == "category"})
 
     def __call__(self, X: Any) -> Array:

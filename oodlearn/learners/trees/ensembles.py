@@ -38,7 +38,7 @@ class TreeEnsemble(Averaging):
         weights: Callable[[int, int], Array],
         categorical: Array | None = None,
         n_jobs: int | None = None,
-    ) -> "TreeEnsemble":
+    ) -> TreeEnsemble:
         """`count` trees. `weights(first, stop)` gives the row weights of those trees."""
         categorical = np.zeros(rows.X.shape[1], bool) if categorical is None else categorical
         columns = Columns.of(rows.X, categorical)
@@ -54,7 +54,7 @@ class TreeEnsemble(Averaging):
         numbers: Array,
         weights: Callable[[int, int], Array],
         n_jobs: int | None = None,
-    ) -> "TreeEnsemble":
+    ) -> TreeEnsemble:
         """`grow` from sorted columns. A tree's number, with the key, decides its random draws."""
         categorical, count = columns.categorical, len(numbers)
         slot = (rows.y if rows.n_classes else np.zeros(len(rows))).astype(np.uint32)

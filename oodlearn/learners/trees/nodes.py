@@ -42,7 +42,7 @@ class Columns(NamedTuple):
     categorical: Array
 
     @classmethod
-    def of(cls, X: Array, categorical: Array) -> "Columns":
+    def of(cls, X: Array, categorical: Array) -> Columns:
         level, rank = np.empty((2, *X.T.shape), np.uint32)
         for first, values, order in sorted_columns(X):
             _rank(values, order, level[first:], rank[first:])

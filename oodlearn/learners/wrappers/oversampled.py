@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
+lazy from imblearn.over_sampling import SMOTE, BorderlineSMOTE
 
 from oodlearn.arguments import FLAG, whole
 from oodlearn.fitting.hypotheses import Hypothesis
@@ -72,8 +73,6 @@ class Oversampled(Wrapper):
         return self._inner.train(larger, seed, start)
 
     def _synthesise(self, X: Array, y: Array, label: int, rng: np.random.RandomState) -> Array:
-        from imblearn.over_sampling import SMOTE, BorderlineSMOTE  # Slow to import.
-
         counts = np.bincount(y)
         if counts[label] == 1:
             return X[y == label].repeat(counts.max() - 1, axis=0)

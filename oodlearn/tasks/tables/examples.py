@@ -18,7 +18,7 @@ class Examples:
     subgroup: Array | None = None
     unlabelled: Any = None  # The features of target rows that have no label.
 
-    def take(self, index: Array) -> "Examples":
+    def take(self, index: Array) -> Examples:
         by_row = ("X", "labels", "domain", "groups", "time", "subgroup")
         known = {name: values for name in by_row if (values := getattr(self, name)) is not None}
         return replace(self, **{name: take(values, index) for name, values in known.items()})

@@ -34,7 +34,7 @@ class Roles:
     subgroups: Label | None = None
 
     @classmethod
-    def among(cls, **options: Any) -> "Roles":
+    def among(cls, **options: Any) -> Roles:
         return cls(**{each.name: options.get(each.name) for each in fields(cls)})  # type: ignore[arg-type]
 
     def read(self, table: TableLike, encoding: str | None) -> pd.DataFrame:
@@ -43,7 +43,7 @@ class Roles:
         text = [name for each in names for name in as_list(each)]
         return read_table(table, [self.label, self.domain], encoding, text=text)
 
-    def found_in(self, frame: pd.DataFrame) -> "Roles":
+    def found_in(self, frame: pd.DataFrame) -> Roles:
         """As the table spells them, and with the features listed if they were named."""
         found: dict[str, Any] = {}
         for role, names in vars(self).items():

@@ -32,7 +32,7 @@ class Layout:
     trainable: Array | None = None  # A mask of all the rows, if the split is by time.
 
     @classmethod
-    def of(cls, examples: Examples, fewest_test_rows: int) -> tuple["Layout", Array]:
+    def of(cls, examples: Examples, fewest_test_rows: int) -> tuple[Layout, Array]:
         """The layout, and the order that puts the examples into it."""
         domain, groups, time = examples.domain, examples.groups, examples.time
         if examples.only_copies and groups is not None and time is None:
@@ -42,7 +42,7 @@ class Layout:
         layout, order = cls._of_groups(domain, groups, fewest_test_rows)
         return layout if time is None else layout._by_time(time[order]), order
 
-    def _with_copies(self, copies: Array) -> "Layout | None":
+    def _with_copies(self, copies: Array) -> Layout | None:
         """A few copies are drawn as any rows are, and only kept from being tested on."""
         _, first, copy_of = np.unique(copies, return_index=True, return_inverse=True)
         original, rows = first[copy_of], self.target.rows
@@ -51,7 +51,7 @@ class Layout:
             return None
         return replace(self, original=original, testable=None if unshared.all() else unshared)
 
-    def _by_time(self, time: Array) -> "Layout":
+    def _by_time(self, time: Array) -> Layout:
         """The latest of the target's rows are for testing, and only earlier rows for training."""
         own = time[self.target.rows]
         late = max(int(LATE_SHARE * len(own)), 2 * self.fewest_test_rows * self.grouped)
@@ -67,7 +67,7 @@ class Layout:
         return replace(self, trainable=trainable, testable=testable)
 
     @classmethod
-    def _of_groups(cls, domain: Array, groups: Array | None, fewest: int) -> tuple["Layout", Array]:
+    def _of_groups(cls, domain: Array, groups: Array | None, fewest: int) -> tuple[Layout, Array]:
         group = np.arange(len(domain)) if groups is None else groups
         count, is_target = int(group.max()) + 1, domain < 0
         in_target = np.bincount(group[is_target], minlength=count) > 0
@@ -85,7 +85,9 @@ class Layout:
             return offset + np.concatenate([[0], np.bincount(unit[rows], minlength=count).cumsum()])
 
         target = Side(starts(is_target, 0), 0, int(strata[2]), strata, grouped)
-        source = Side(starts(~is_target, is_target.sum()), int(strata[1]), count, strata, grouped)
+        source = Side(
+            starts(~is_target, int(is_target.sum())), int(strata[1]), count, strata, grouped
+        )
         order = (unit + count * ~is_target).argsort(kind="stable")
         return cls(unit[order], target, source, fewest), order
 
@@ -167,7 +169,7 @@ def _largest_test_set(sizes: Array, fewest: int) -> int:
         return fewest
     others = np.delete(sizes, sizes.argmax())
     reachable = {0}
-    for size, count in enumerate(np.bincount(others[others < fewest])):
+    for size, count in enumerate(np.bincount(others[others < fewest]).tolist()):
         for _ in range(min(count, fewest)):
             reachable |= {total + size for total in reachable if total + size < fewest}
     return max(reachable) + int(sizes.max())

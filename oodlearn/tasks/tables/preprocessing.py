@@ -20,7 +20,7 @@ class Preprocessor:
     vocabulary: Array | None  # Of sparse word features, the columns that are kept.
 
     @classmethod
-    def of(cls, X: Any, n: int, columns: Array, words: bool) -> "Preprocessor":
+    def of(cls, X: Any, n: int, columns: Array, words: bool) -> Preprocessor:
         """The means are the first n rows', so that ignoring the source really ignores it."""
         values = X[: n or None, columns]
         known = ~np.isnan(values := values.toarray() if sparse.issparse(values) else values)

@@ -110,7 +110,7 @@ class Table(Data):
         bucket[late] = np.arange(len(late)) * min(BUCKETS // 2, len(late)) // len(late)
         return bucket
 
-    def with_sources(self, sources: Sequence[int], fewest_test_rows: int) -> "Table":
+    def with_sources(self, sources: Sequence[int], fewest_test_rows: int) -> Table:
         """The same task with only some of its sources, and another least size of test set."""
         examples = self.examples
         if len(sources) < self.n_sources:
