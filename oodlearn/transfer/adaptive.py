@@ -44,9 +44,8 @@ class Adaptive(Transfer):
     """Fit a few candidate uses of the source, and average the fits by how well they predict.
 
     The source is useless, or worth a few times the target's rows, or as good as the target; for a
-    linear learner, also as good but for its intercept, or partially pooled.
-    A fit's share grows with its likelihood of
-    target rows that it has not seen. Several sources are first judged one by one. After `fit`,
+    linear learner, it may be partially pooled. A fit's share grows with its likelihood of target
+    rows that it has not seen. Several sources are first judged one by one. After `fit`,
     `source_weights_` holds each source's mean weight.
 
     Args:
