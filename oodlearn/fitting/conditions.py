@@ -19,6 +19,8 @@ def fixed_conditions(seeded: bool, threads: int | None = 1) -> Iterator[None]:
     torch = sys.modules.get("torch")
     _keep_freed_memory()
     with ExitStack() as stack:
+        # NumPy copies a broadcast's operands unless their rows fill its buffer.
+        stack.callback(np.setbufsize, np.setbufsize(1024))
         if not seeded:
             stack.enter_context(_GLOBAL_GENERATORS)
             stack.callback(np.random.set_state, np.random.get_state())
