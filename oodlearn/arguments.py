@@ -1,5 +1,7 @@
 """Rules for arguments. A broken rule names the argument, its value and what would work."""
 
+import inspect
+from annotationlib import Format
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
@@ -49,6 +51,14 @@ def named(things: Mapping[Any, Any], what: str) -> dict[str, Any]:
     if not by_name or len(by_name) < len(things):
         raise ValueError(f"Give one {what} or more, each with a name of its own.")
     return by_name
+
+
+def parameter_names(function: Callable[..., Any]) -> list[str]:
+    """Its annotations are not evaluated, since they may name what only a type checker imports."""
+    try:
+        return list(inspect.signature(function, annotation_format=Format.STRING).parameters)
+    except ValueError:  # A built-in function may have no signature.
+        return []
 
 
 def require(module: str, extra: str, purpose: str) -> Any:

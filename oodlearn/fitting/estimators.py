@@ -11,6 +11,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
 lazy from sklearn import discriminant_analysis, linear_model, svm
 
+from oodlearn.arguments import parameter_names
 from oodlearn.fitting.learner import Learner
 from oodlearn.fitting.protocol import Kind
 
@@ -77,7 +78,7 @@ def fit_names(estimator: Any, parameter: str) -> bool:
 
 @cache
 def _arguments(method: Any) -> frozenset[str]:
-    return frozenset(inspect.signature(method).parameters)
+    return frozenset(parameter_names(method))
 
 
 def kind_of(estimator: Any) -> Kind | None:

@@ -1,6 +1,5 @@
 """From what a user gives as `loss=` to losses."""
 
-import inspect
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import get_scorer, get_scorer_names
 
-from oodlearn.arguments import listing
+from oodlearn.arguments import listing, parameter_names
 from oodlearn.losses.built_in import BY_NAME, SCORERS, BuiltIn
 from oodlearn.losses.loss import Loss, Truth
 from oodlearn.losses.scorers import ScorerLoss
@@ -50,10 +49,7 @@ def _as_loss(loss: Any, labels: Array | None) -> Loss:
 
 def _is_scorer(function: Any) -> bool:
     """Whether it is called as `scorer(estimator, X, y)`."""
-    try:
-        return next(iter(inspect.signature(function).parameters), "") == "estimator"
-    except ValueError:  # A built-in function may have no signature.
-        return False
+    return parameter_names(function)[:1] == ["estimator"]
 
 
 def worst_group(loss: str | Loss | Callable[..., object]) -> Loss:

@@ -1,6 +1,5 @@
 """A loss scores a whole stack of fits at once: they are the leading axis of the outputs."""
 
-import inspect
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from oodlearn.arguments import parameter_names
 from oodlearn.typing import Array
 
 JACKKNIFE_BLOCKS = 32  # Each costs one more call of the loss for each fit.
@@ -104,7 +104,4 @@ class Loss:
 
     @cached_property
     def _takes_classes(self) -> bool:
-        try:
-            return "classes" in inspect.signature(self.function).parameters
-        except ValueError:  # A built-in function may have no signature.
-            return False
+        return "classes" in parameter_names(self.function)

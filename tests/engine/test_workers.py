@@ -163,18 +163,29 @@ for value in (1, 22):
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True, capture_output=True)
 
 
-def test_a_learner_may_use_a_lazy_import_on_workers_and_in_a_store(tmp_path):
+def test_a_script_may_defer_its_imports_and_annotations(tmp_path):
     script = """
+from dataclasses import dataclass
 import numpy as np
 import oodlearn as ood
 lazy from colorsys import TWO_THIRD
+lazy from absent import Table
 
+type Column = np.ndarray
+UNSET = sentinel("UNSET")
+
+@dataclass
 class Mine:
-    def fit(self, X, y): ...
-    def predict(self, X): return X[:, 0] + TWO_THIRD
+    level: Undefined | None = None
+    seen: Column | None = None
+    def fit(self, X: Table, y: Column, *, level=UNSET):
+        self.level = TWO_THIRD if level is UNSET else 0
+    def predict(self, X: Undefined): return X[:, 0] + self.level
 
-zeros = lambda rng, size: (np.zeros(size), np.zeros(size))
-task = ood.Task(zeros, zeros, "absolute")
+def loss(y: Undefined, predicted: Table): return abs(y - predicted)
+
+same = lambda rng, size: (rng.random(size),) * 2
+task = ood.Task(same, same, loss)
 for trials in (4, 6):
     results = ood.sweep(task, Mine(), trials=trials, n_jobs=2, store="store")
     assert np.allclose(results.trials.risk, 2 / 3) and TWO_THIRD
