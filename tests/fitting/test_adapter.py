@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import AdaBoostClassifier, StackingClassifier, VotingClassifier
-from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, Ridge
 from sklearn.metrics import make_scorer
 from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.multiclass import OneVsRestClassifier
@@ -21,6 +21,7 @@ from sklearn.preprocessing import StandardScaler
 from xgboost import XGBClassifier
 
 import oodlearn as ood
+from oodlearn.fitting.estimators import declares_constraints
 from oodlearn.transfer import Adaptive, TargetOnly, Weighted
 from tests.sweeping import risks, sweep, task_of
 
@@ -181,3 +182,12 @@ def test_adaptive_needs_no_weights():
     assert (
         risks(ood.tasks.gaussian_shift(mu=3), Adaptive(pipeline), m=60, n=30, trials=2).max() < 0.02
     )
+
+
+def test_a_class_that_inherits_its_constraints_declares_them_unless_its_fit_is_anothers():
+    class Refitted(Ridge):
+        def fit(self, X, y): ...
+
+    assert declares_constraints(Ridge())
+    assert not declares_constraints(Refitted())
+    assert not declares_constraints(LIGHTGBM)
