@@ -97,7 +97,8 @@ class Rows:
     def sources(self) -> Array:
         """The numbers of the sources that have rows here."""
         assert self.domain is not None
-        return np.unique(self.domain[self.domain >= 0])
+        ordered = np.sort(self.domain[self.domain >= 0])  # Several times quicker than np.unique.
+        return ordered[run_starts(ordered)[:-1]]
 
     def by_source(self, values: Array, target: Any) -> Array:
         """For each row its source's value, where `values` follow `sources`; or else `target`."""
@@ -165,6 +166,13 @@ class Rows:
     def as_numbers(self) -> Rows:
         """Numeric classes read as the values of a regression."""
         return replace(self, y=self.labels.astype(float), classes=None)
+
+
+def run_starts(ordered: Array) -> Array:
+    """Where each run of equal values starts, and then where the last one ends."""
+    is_first = np.ones(len(ordered) + 1, bool)
+    is_first[1:-1] = ordered[1:] != ordered[:-1]
+    return is_first.nonzero()[0]
 
 
 def same_classes(a: Array | None, b: Array | None) -> bool:

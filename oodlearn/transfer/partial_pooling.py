@@ -9,16 +9,20 @@ from sklearn.utils.extmath import randomized_svd
 from oodlearn.fitting import Capabilities, Hypothesis, LinearRule, Rows, capabilities_of
 from oodlearn.fitting.preparing import default_name
 from oodlearn.fitting.scaling import Scaler
+from oodlearn.kernels.linalg import factorise
 from oodlearn.learners.linear.leave_out import Groups, derivatives, own_outputs
 from oodlearn.learners.linear.logistic import fit_logistic
 from oodlearn.sampling.features import MATRIX
+from oodlearn.sampling.rows import run_starts
 from oodlearn.transfer.base import Transfer
 from oodlearn.transfer.fine_tuning import as_rule
 from oodlearn.transfer.mixed_model import MixedModel
 from oodlearn.typing import Array, Estimator
 
 MOST_AXES = 48  # Along which the domains' slopes may differ.
-NEWTON_STEPS, LEAST_CURVATURE = 3, 0.02  # For classes. The floor damps a step from a wrong start.
+# Newton's method, for classes, ends with a step that moves the logits by less than SETTLED.
+MOST_STEPS, SETTLED = 5, 0.5
+LEAST_CURVATURE = 0.02  # It damps a step from a wrong start.
 
 
 @dataclass
@@ -60,7 +64,7 @@ class PartialPooling(Transfer):
         assert rows.domain is not None
         domain = np.maximum(rows.domain, -1)
         order = domain.argsort(kind="stable")
-        starts = np.flatnonzero(np.diff(domain[order], prepend=-2, append=domain.max() + 1))
+        starts = run_starts(domain[order])
         if len(starts) < 3:
             return self._inner.train(rows, seed)
         scaler, target = Scaler.of(rows), slice(np.count_nonzero(domain < 0))
@@ -78,11 +82,14 @@ class PartialPooling(Transfer):
             raw = fit_logistic(rows.with_features(Z), 1.0).raw(Z) if classifies else rows.y[None]
             axes, beyond, offset = np.eye(Z.shape[1]), 0.0, 0.0
         design = np.concatenate([Z, np.ones((len(Z), 1))], axis=1)
-        for _ in range(NEWTON_STEPS if classifies else 1):
+        for _ in range(MOST_STEPS if classifies else 1):
             pulls, curvatures = derivatives(rows, raw, LEAST_CURVATURE)
             aims = (raw - offset - pulls / curvatures).T
             model = MixedModel(design, aims, curvatures, starts, rows.n_classes == 2)
-            raw = offset + _by_domain(design, model.coef, starts)
+            raw, last = offset + _by_domain(design, model.coef, starts), raw
+            moves = ((raw - last) ** 2).mean(axis=0)
+            if max(moves.mean(), moves[: starts[1]].mean()) < SETTLED**2:
+                break
 
         def unscaled(coef: Array) -> tuple[Array, Array]:
             own = (coef[..., :-1, :].swapaxes(-1, -2) @ axes + beyond) * scaler.unit
@@ -122,7 +129,6 @@ def _within_reach(design: Array, covariance: Array, curvatures: Array) -> Array:
 
     Doubt about the spreads adds variance, but no rows can weigh more than the whole fit.
     """
-    values, axes = np.linalg.eigh(covariance)
-    white = (axes * np.sqrt(values.clip(0))).T @ design.T
+    white = factorise(covariance, 1e-14)[0].T @ design.T
     values, axes = np.linalg.eigh((white * curvatures) @ white.T)
     return (axes * np.sqrt(0.98 / np.maximum(values, 0.98))).T @ white

@@ -14,7 +14,7 @@ from oodlearn.kernels.exponential import softmax
 from oodlearn.kernels.linalg import factorise, inner
 from oodlearn.kernels.products import add_combinations, inner_products
 from oodlearn.learners.linear.linear_learner import is_wide, penalty_of, row_space
-from oodlearn.sampling.rows import Rows
+from oodlearn.sampling.rows import Rows, run_starts
 from oodlearn.typing import Array
 
 MANY_COLUMNS = 160  # From here LAPACK is quicker.
@@ -63,9 +63,7 @@ class Groups:
         if len(self.rows) < len(wanted):
             self.rows = np.isin(groups, groups[wanted]).nonzero()[0]
         self.rows = self.rows[groups[self.rows].argsort()]
-        ordered, is_first = groups[self.rows], np.ones(len(self.rows) + 1, bool)
-        is_first[1:-1] = ordered[1:] != ordered[:-1]
-        self.starts = is_first.nonzero()[0]
+        self.starts = run_starts(groups[self.rows])
         self.largest = int((self.starts[1:] - self.starts[:-1]).max())
 
     def moves(self, white: Array, slopes: Array, curvatures: Array) -> Array:
