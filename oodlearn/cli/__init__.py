@@ -6,10 +6,13 @@ import io
 import re
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
+from pathlib import Path
 
 import oodlearn as ood
 from oodlearn.cli import commands
 from oodlearn.cli.parser import parse
+lazy from oodlearn.cli.workers import forked_workers
 
 _KEYWORDS = "loss|seed|groups|features|categorical|encoding|text|embed|time|subgroups|labels"
 
@@ -22,7 +25,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     gc.set_threshold(100_000)  # The imports make very many objects that are no garbage,
     atexit.register(gc.freeze)  # and that need no search at the end.
     try:
-        getattr(commands, options.command)(options)
+        forks = arguments is None and "table" in options  # The process is the command's own.
+        with forked_workers(Path(options.table), options.jobs) if forks else nullcontext():
+            getattr(commands, options.command)(options)
     except KeyboardInterrupt:
         resumes = " The same command carries on." if options.store else ""
         print(f"oodlearn: interrupted.{resumes}", file=sys.stderr)

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 import pandas as pd
+from joblib import Parallel, delayed
 lazy from matplotlib import rc_context
 
 from oodlearn.report import wording
@@ -71,34 +72,41 @@ def write_report(results: Estimates, path: Path) -> Path:
     )
     cells.columns = cells.columns.map("_".join)
     cells = cells.reset_index()
-    figures = list(_figures(results, cells[cells.m > 0]))
+    panels = list(_panels(results, cells[cells.m > 0]))
+    # In this process, unless `joblib.parallel_config` gives workers. Threads would share a style.
+    images = Parallel(backend="loky")(delayed(panel.draw)() for panel in panels)
+    figures: dict[tuple[str, str], list[tuple[str, str]]] = {}
+    for (task, kind, _, only), image in zip(panels, images, strict=True):
+        figures.setdefault((task, kind), []).append((", ".join(only.values()), image))
     return write_page(path, _render("page.html", results, cells=cells, figures=figures))
 
 
-def _figures(
-    results: Estimates, cells: pd.DataFrame
-) -> Iterator[tuple[str, str, list[tuple[str, str]]]]:
-    """The task, the kind of figure, and a caption and an image for each panel.
+class _Panel(NamedTuple):
+    """Each is an image of its own, so that they stack on a narrow screen."""
 
-    Each panel is an image of its own, so that they stack on a narrow screen.
-    """
-    panels = cells[["task", "loss", "learner"]].drop_duplicates()
+    task: str
+    kind: str  # A function of `plots`.
+    results: Estimates
+    only: dict[Any, str]
+
+    def draw(self) -> str:
+        return inline(getattr(plots, self.kind)(self.results, **self.only))
+
+
+def _panels(results: Estimates, cells: pd.DataFrame) -> Iterator[_Panel]:
+    names = cells[["task", "loss", "learner"]].drop_duplicates()
     pairs = [tuple(record.facts.domains) for record in results.records.values()]
     common_n = len(cells) and set.intersection(*cells.groupby("task").n.agg(set))
     if 1 < len(pairs) == len(set(pairs)) and all(len(pair) == 2 for pair in pairs) and common_n:
-        images = _images(plots.transfer_matrix, results, panels.drop(columns="task"))
-        yield "", "transfer_matrix", images
-    kinds = ["efficiency"] * (len(panels) <= MOST_WITH_A_FIGURE)
-    kinds += ["risk", "weak"] * (len(panels) <= MOST_WITH_EVERY_FIGURE)
-    for task, own in panels.groupby("task", sort=False):
+        for only in _by_loss(names.drop(columns="task")):
+            yield _Panel("", "transfer_matrix", results, only)
+    kinds = ["efficiency"] * (len(names) <= MOST_WITH_A_FIGURE)
+    kinds += ["risk", "weak"] * (len(names) <= MOST_WITH_EVERY_FIGURE)
+    for task, own in names.groupby("task", sort=False):
         alone = replace(results, records={task: results.records[task]})  # Less to estimate.
-        for kind in kinds:
-            yield task, kind, _images(getattr(plots, kind), alone, own)
+        yield from (_Panel(task, kind, alone, only) for kind in kinds for only in _by_loss(own))
 
 
-def _images(plot: Any, results: Estimates, panels: pd.DataFrame) -> list[tuple[str, str]]:
-    ordered = panels.drop_duplicates().sort_values("loss", kind="stable", ascending=False)
-    return [
-        (", ".join(only.values()), inline(plot(results, **only)))
-        for only in ordered.to_dict("records")
-    ]
+def _by_loss(names: pd.DataFrame) -> list[dict[Any, str]]:
+    ordered = names.drop_duplicates().sort_values("loss", kind="stable", ascending=False)
+    return ordered.to_dict("records")

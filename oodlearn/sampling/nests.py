@@ -47,13 +47,16 @@ class Nest:
 
 @kernel
 def _complete(y: Array, n_classes: int, m: Array, n: Array) -> Array:
-    first = np.full((2, max(n_classes, 1)), len(y))  # Where each class starts on each side.
+    first = np.empty((2, max(n_classes, 1)), np.int64)  # Where each class starts on each side.
+    for k in range(first.shape[1]):
+        first[0, k] = first[1, k] = len(y)
     for row in range(len(y) - 1, -1, -1):
-        side = int(row >= n[-1])
-        first[side, int(y[row]) if n_classes else 0] = row - side * n[-1]
-    complete = np.ones((len(n), len(m)), np.bool_)
+        side = np.int64(row >= n[-1])
+        first[side, np.int64(y[row]) if n_classes else 0] = row - side * n[-1]
+    complete = np.empty((len(n), len(m)), np.bool_)
     for i in range(len(n)):
         for j in range(len(m)):
+            complete[i, j] = True
             for k in range(first.shape[1]):
                 complete[i, j] &= first[0, k] < n[i] or first[1, k] < m[j]
     return complete

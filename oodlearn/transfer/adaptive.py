@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
@@ -89,6 +90,8 @@ class Adaptive(Transfer):
 
         def fit(j: int, i: int) -> Hypothesis:
             m, n = nest.m[j], nest.n[i]
+            if not m and nest.m[-1]:
+                return self._average([alone(n)], nest.rows.n_predicted, {})
             return self._train(nest.cell(m, n), nest.seed, lambda: alone(n)._replace(weight=0.0))
 
         return Stacked.of(nest, nest.complete(), fit)
@@ -136,7 +139,7 @@ class Adaptive(Transfer):
             side_by_side = raws.swapaxes(0, 1).reshape(raws.shape[1], -1)
             outputs = own_outputs(side_by_side, np.tile(y, len(raws)), mixed.classifies)
             odds = TEMPER * likelihood(outputs.reshape(len(raws), -1), rows, target)
-            return odds - max(fits[0].evidence, np.median(odds))
+            return odds - max(fits[0].evidence, median(odds.tolist()))
         parts = (rows.where(target | (rows.domain == source)) for source in sources)
         return (
             np.array([_fit(pooling, own, seed, 1.0, 1.0).evidence for own in parts])

@@ -113,7 +113,9 @@ class PartialPooling(Transfer):
 
     def leave_out(self, hypothesis: Hypothesis, rows: Rows) -> Array | None:
         groups, target = rows.groups, rows.is_target
-        if groups is not None and np.isin(groups[~target], groups[target]).any():
+        if groups is not None and set(groups[target].tolist()).intersection(
+            groups[~target].tolist()
+        ):
             return None  # A group's rows in the source would stay in.
         return hypothesis.held_out if isinstance(hypothesis, PooledRule) else None
 

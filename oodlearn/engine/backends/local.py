@@ -14,6 +14,7 @@ from functools import cache
 import psutil
 from joblib import Parallel, delayed, effective_n_jobs
 from joblib.externals.loky import get_reusable_executor
+from joblib.externals.loky.backend.context import get_start_method
 
 from oodlearn.arguments import listing
 from oodlearn.engine.backends.pickling import PickledJobs, run_block
@@ -51,7 +52,8 @@ class LocalBackend:
     def run(self, schedule: Schedule, collect: Callable[[Outcome], None]) -> None:
         if self.workers > 1 and not self.started:
             awake = time.monotonic() - _Workers.last_used < 280
-            delay = WAKING_SECONDS if awake else STARTING_SECONDS
+            at_hand = awake or get_start_method() == "forkserver"
+            delay = WAKING_SECONDS if at_hand else STARTING_SECONDS
             self._run_here(schedule, collect, until=delay / (1 - 1 / self.workers))
         if self.workers > 1 and schedule.fits_left:
             try:

@@ -1,14 +1,16 @@
 """Linear learners that choose their own penalty, by leaving out each row or group."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from oodlearn.arguments import NONE, POSITIVE, Rule
-from oodlearn.fitting import Hypothesis, LinearRule, Rows, Trainer
+from oodlearn.fitting import Hypothesis, LinearRule, Nest, Rows, Stacked, Trainer
+from oodlearn.fitting.rules import stack_rules
+from oodlearn.fitting.scaling import Scaler
 from oodlearn.fitting.validation import by_folds, likelihood
 from oodlearn.learners.linear.least_squares import Ridge
 from oodlearn.learners.linear.leave_out import Groups, LeavingOut, can_leave_out
@@ -33,6 +35,17 @@ class _Tuned(LinearLearner):
     def train(self, rows: Rows, seed: int, start: Hypothesis | None = None) -> LinearRule:
         wide = is_wide(rows) if rows.form == "matrix" else len(rows) <= FEW_SPARSE_ROWS
         return in_row_space(rows, self._tune) if wide else self._tune(rows)
+
+    def train_nest(self, nest: Nest) -> Stacked | None:
+        """The cells share no work, but they predict and are scored as one."""
+        return _each_cell(nest, partial(self.train, seed=0))
+
+    def train_scaled_nest(self, nest: Nest) -> Stacked | None:
+        def fit(rows: Rows) -> Any:
+            scaler = Scaler.of(rows)
+            return scaler.absorbed(self.train(rows.transform(scaler, rows.form), 0))
+
+        return _each_cell(nest, fit)
 
     def leave_out(self, hypothesis: Hypothesis, rows: Rows) -> Array | None:
         known = hypothesis.held_out if isinstance(hypothesis, LinearRule) else None
@@ -72,6 +85,10 @@ class _Tuned(LinearLearner):
             if best != first:
                 break
         return tried(best)[1]
+
+
+def _each_cell(nest: Nest, fit: Callable[[Rows], LinearRule]) -> Stacked:
+    return stack_rules(nest, nest.complete(), lambda j, i: fit(nest.cell(nest.m[j], nest.n[i])))
 
 
 class RidgeCV(_Tuned):
