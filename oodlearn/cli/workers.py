@@ -5,12 +5,13 @@ do without, since each such worker would run the script again.
 """
 
 import multiprocessing
+import os
 from contextlib import AbstractContextManager, nullcontext
 from multiprocessing import forkserver
 from pathlib import Path
 
-from joblib import effective_n_jobs, parallel_config
-from joblib.externals.loky.backend.context import set_start_method
+lazy from joblib import parallel_config
+lazy from joblib.externals.loky.backend.context import set_start_method
 
 # joblib cannot share memory with forked workers, so each block of trials carries the table.
 SMALL_BYTES = 2**20
@@ -20,7 +21,7 @@ def forked_workers(table: Path, jobs: int) -> AbstractContextManager[object]:
     """Where that is safe and pays, the context in which workers are forked, and draw figures too."""
     is_safe = multiprocessing.get_all_start_methods()[0] == "forkserver"  # Python's own choice.
     is_small = table.is_file() and table.stat().st_size <= SMALL_BYTES
-    if not (is_safe and is_small and jobs and effective_n_jobs(jobs) > 1):
+    if not (is_safe and is_small and jobs not in (0, 1) and os.process_cpu_count() != 1):
         return nullcontext()
     forkserver.set_forkserver_preload(["oodlearn.cli.preloaded"])
     try:

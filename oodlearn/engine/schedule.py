@@ -76,7 +76,7 @@ class Schedule:
     def _block_size(self, queue: _Queue) -> int:
         if not queue.timed:
             return 1
-        fair_share = -(-queue.left // self.workers)
+        fair_share = -(-len(queue.waiting) // self.workers)  # It shrinks, so workers end together.
         return max(1, min(int(BLOCK_SECONDS / queue.pace), 8 * queue.timed, fair_share))
 
     def finish(self, outcome: Outcome) -> None:

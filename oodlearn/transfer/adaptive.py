@@ -84,7 +84,7 @@ class Adaptive(Transfer):
 
     def train_nest(self, nest: Nest) -> Stacked | None:
         """The target alone is fitted once for each n, whatever m is."""
-        if not self.capabilities.seeded or nest.rows.target_classes:
+        if not self._inner.capabilities.seeded or nest.rows.target_classes:
             return None
         alone = cache(lambda n: _fit(self._inner, nest.cell(0, n), nest.seed, 1.0, USELESS))
 

@@ -119,10 +119,10 @@ class MixedModel:
         rules[..., :-1, :] += seen.slopes[:, 0]
         rules[..., -1, :] += kept[..., None] * seen.mean[0]
 
-        shares = self.shares[..., None, None]
-        apart = rules - (shares * rules).sum(axis=(0, 1, 2))
-        apart *= np.sqrt(shares / outputs / self.noise[..., None, None])
-        apart = apart.swapaxes(-1, -2).reshape(-1, columns)
+        apart = rules.swapaxes(-1, -2).reshape(self.shares.size, -1)
+        apart = apart - self.shares.ravel() @ apart
+        apart *= np.sqrt(self.shares / self.noise / outputs).reshape(-1, 1)
+        apart = apart.reshape(-1, columns)
         shared = np.einsum("bau,bauij->auij", self.shares, self.covariance)
         total = apart.T @ apart + (carried @ shared @ carried.swapaxes(-1, -2)).sum(axis=(0, 1))
         total[:-1, :-1] += np.einsum("au,uij->ij", by_a_and_u, seen.inverse[:, 0])

@@ -79,7 +79,8 @@ class PartialPooling(Transfer):
             beyond = slopes - slopes @ axes.T @ axes
             Z, offset = Z @ axes.T, beyond @ Z.T
         else:  # A plain fit is only where Newton's method starts.
-            raw = fit_logistic(rows.with_features(Z), 1.0).raw(Z) if classifies else rows.y[None]
+            rough = classifies and fit_logistic(rows.with_features(Z), 1.0, tol=0.01)
+            raw = rough.raw(Z) if rough else rows.y[None]
             axes, beyond, offset = np.eye(Z.shape[1]), 0.0, 0.0
         design = np.concatenate([Z, np.ones((len(Z), 1))], axis=1)
         for _ in range(MOST_STEPS if classifies else 1):

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from oodlearn.fitting.hypotheses import Hypothesis
-from oodlearn.fitting.rules import LinearRule, indicators
+from oodlearn.fitting.rules import LinearRule
 from oodlearn.kernels import kernel
 from oodlearn.kernels.design import centred_columns
 from oodlearn.kernels.exponential import softmax
@@ -71,9 +71,7 @@ class Groups:
 
         `white` has a column for each of `rows`: a square root of the inverse Hessian times its own.
         """
-        reach = np.zeros(len(curvatures))
-        reach[self.rows] = np.einsum("ij,ij->j", white, white)
-        moved = slopes * (reach / np.maximum(1 - curvatures * reach, 1e-12))
+        moved = _move_rows(white, slopes, curvatures, self.rows)
         if self.largest > 1:
             members = self.rows, self.starts, self.largest
             _move_groups(moved, white, slopes, np.sqrt(curvatures), *members)
@@ -87,15 +85,22 @@ def repeats(groups: Array) -> bool:
 
 def derivatives(rows: Rows, raw: Array, least: float = 1e-12) -> tuple[Array, Array]:
     """The slope of each row's loss in each output, and its curvature, averaged over outputs."""
-    if rows.classes is None:
-        slopes, curvatures = raw - rows.y, np.ones(len(rows))
-    else:
-        softmax(P := raw.copy())
-        spreads = P - P * P
-        spreads = spreads[0] if len(P) == 1 else spreads.sum(axis=0) / (len(P) - 1)
-        slopes, curvatures = P - indicators(rows), np.maximum(spreads, least)
-    w = rows.weight
-    return (slopes, curvatures) if w is None else (slopes * w, curvatures * w)
+    if rows.classes is not None:
+        return _class_derivatives(raw, rows.y, rows.weights, least)
+    return (raw - rows.y) * rows.weights, rows.weights
+
+
+@kernel
+def _class_derivatives(raw: Array, y: Array, w: Array, least: float) -> tuple[Array, Array]:
+    slopes, curvatures, lone = raw.copy(), np.zeros(len(y)), len(raw) == 1
+    softmax(slopes)
+    for k in range(len(raw)):
+        for i in range(len(y)):
+            curvatures[i] += slopes[k, i] * (1 - slopes[k, i])
+            slopes[k, i] = w[i] * (slopes[k, i] - (y[i] == k + lone))
+    for i in range(len(y)):
+        curvatures[i] = w[i] * max(curvatures[i] / max(len(raw) - 1, 1), least)
+    return slopes, curvatures
 
 
 def own_outputs(raw: Array, y: Array, classifies: bool) -> Array:
@@ -136,6 +141,19 @@ def _whiten_by_pivots(Z: Array, curvatures: Array, penalty: Array, own: Array) -
             factors[0, j] = -L[pivots[k], j] * unit
         add_combinations(white[k : k + 1], factors, white[:k])
     return white
+
+
+@kernel
+def _move_rows(white: Array, slopes: Array, curvatures: Array, rows: Array) -> Array:
+    """As if each row were a group of its own."""
+    moved, reach = np.zeros(slopes.shape), np.zeros(len(rows))
+    for a in range(len(white)):
+        for i in range(len(rows)):
+            reach[i] += white[a, i] * white[a, i]
+    for i, row in enumerate(rows):
+        for k in range(len(slopes)):
+            moved[k, row] = slopes[k, row] * reach[i] / max(1 - curvatures[row] * reach[i], 1e-12)
+    return moved
 
 
 @kernel

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 from oodlearn.arguments import FLAG
-from oodlearn.fitting import capabilities_of
+from oodlearn.fitting import LinearRule, capabilities_of
 from oodlearn.fitting.hypotheses import Hypothesis, Stacked, Transformed
 from oodlearn.fitting.protocol import Capabilities
 from oodlearn.fitting.scaling import Scaler
@@ -72,6 +72,8 @@ class Standardized(Wrapper):
         return Transformed(self._inner.resume(begun and begun.inner, scaled, seed, epochs), scaler)
 
     def leave_out(self, hypothesis: Hypothesis, rows: Rows) -> Array | None:
+        if isinstance(hypothesis, LinearRule) and hypothesis.held_out is not None:
+            return self._inner.leave_out(hypothesis, rows)  # The fit found them, in any units.
         scaler = Scaler.of(rows)
         own = scaler.extracted(hypothesis)
         return (
