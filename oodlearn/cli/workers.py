@@ -18,7 +18,7 @@ SMALL_BYTES = 2**20
 
 
 def forked_workers(table: Path, jobs: int) -> AbstractContextManager[object]:
-    """Where that is safe and pays, the context in which workers are forked, and draw figures too."""
+    """Where that is safe and pays, a context in which workers are forked, and draw figures."""
     is_safe = multiprocessing.get_all_start_methods()[0] == "forkserver"  # Python's own choice.
     is_small = table.is_file() and table.stat().st_size <= SMALL_BYTES
     if not (is_safe and is_small and jobs not in (0, 1) and os.process_cpu_count() != 1):

@@ -17,10 +17,7 @@ _GLOBAL_GENERATORS = threading.RLock()  # The threads of a Dask worker share the
 def fixed_conditions(seeded: bool, threads: int | None = 1) -> Iterator[None]:
     """Unless the learner is `seeded`, the global generators are its own for the while."""
     torch = sys.modules.get("torch")
-    _keep_freed_memory()
-    with ExitStack() as stack:
-        # NumPy copies a broadcast's operands unless their rows fill its buffer.
-        stack.callback(np.setbufsize, np.setbufsize(1024))
+    with quick_arrays(), ExitStack() as stack:
         if not seeded:
             stack.enter_context(_GLOBAL_GENERATORS)
             stack.callback(np.random.set_state, np.random.get_state())
@@ -32,6 +29,14 @@ def fixed_conditions(seeded: bool, threads: int | None = 1) -> Iterator[None]:
             torch.set_num_threads(threads)
         if threads:
             stack.enter_context(_thread_pools(len(sys.modules)).limit(limits=threads))
+        yield
+
+
+@contextmanager
+def quick_arrays() -> Iterator[None]:
+    _keep_freed_memory()
+    with np.errstate():  # It puts the size back.
+        np.setbufsize(1024)  # NumPy copies a broadcast's operands unless their rows fill that.
         yield
 
 

@@ -13,6 +13,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from oodlearn.arguments import NONE, POSITIVE, Rule, listing, one_of, whole
+from oodlearn.fitting.conditions import quick_arrays
 from oodlearn.fitting.protocol import Capabilities, Trainable
 from oodlearn.fitting.trainer import Trainer
 from oodlearn.sampling.features import form_of
@@ -78,7 +79,9 @@ class Learner(Trainable, BaseEstimator):
                 raise ValueError(f"{self!r} cannot take sample_weight. Use a learner that can.")
             rows = rows.weighted(_read_weights(sample_weight, len(rows)))
         # From numpy's global generator, as scikit-learn's seeds are, so `np.random.seed` works.
-        self.hypothesis_ = trainer.train(rows, int(np.random.randint(2**31)))
+        seed = int(np.random.randint(2**31))
+        with quick_arrays():
+            self.hypothesis_ = trainer.train(rows, seed)
         return self
 
     def predict(self, X: Features) -> Array:

@@ -5,7 +5,7 @@ import numpy as np
 from oodlearn.kernels import kernel
 from oodlearn.typing import Array
 
-LANES = 32  # Matrices that are inverted side by side.
+LANES = 80  # Matrices that are inverted side by side.
 
 
 @kernel

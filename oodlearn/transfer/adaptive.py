@@ -111,7 +111,7 @@ class Adaptive(Transfer):
             fits.append(_fit(self._partial, rows, seed, 1.0, PARTIAL + SHIFTED * spans_shift))
         trust = np.ones(len(sources))
         if len(sources) > 1:
-            odds = self._judge(rows, seed, fits, self._shifted if shifts else self._inner)
+            odds = self._judge(rows, sources, seed, fits, shifts)
             trust = log_expit(odds + np.log((ALIKE + SHIFTED) / USELESS))
             trust = np.exp(trust - trust.max()).round(3 if can.weights else 0)
             rows = rows.weighted(rows.by_source(trust, 1.0))
@@ -126,10 +126,11 @@ class Adaptive(Transfer):
             fits, rows.n_predicted, dict(zip(sources, trust.tolist(), strict=True))
         )
 
-    def _judge(self, rows: Rows, seed: int, fits: list[_Fit], pooling: Trainer) -> Array:
+    def _judge(
+        self, rows: Rows, sources: list[int], seed: int, fits: list[_Fit], shifts: bool
+    ) -> Array:
         """The log of the odds that each source serves the target better than none does."""
-        target, sources = rows.is_target, rows.sources()
-        mixed = fits[-1].hypothesis
+        target, mixed = rows.is_target, fits[-1].hypothesis
         if len(fits) == 1 and len(sources) > FEW_SOURCES and rows.form == "matrix":
             linear = LogisticRegression() if rows.n_classes else Ridge()
             mixed = Trainer(PartialPooling(Standardized(linear))).train(rows, seed)
@@ -140,6 +141,7 @@ class Adaptive(Transfer):
             outputs = own_outputs(side_by_side, np.tile(y, len(raws)), mixed.classifies)
             odds = TEMPER * likelihood(outputs.reshape(len(raws), -1), rows, target)
             return odds - max(fits[0].evidence, median(odds.tolist()))
+        pooling = self._shifted if shifts else self._inner
         parts = (rows.where(target | (rows.domain == source)) for source in sources)
         return (
             np.array([_fit(pooling, own, seed, 1.0, 1.0).evidence for own in parts])

@@ -38,9 +38,9 @@ class Domains:
     @classmethod
     def of(cls, design: Array, Y: Array, w: Array, starts: Array) -> Domains:
         d, both = design.shape[1] - 1, np.concatenate([design, Y], axis=1)
-        weighted, sums = design.T * w, np.empty((len(starts) - 1, d + 1, both.shape[1]))
+        weighted, sums = (design * w[:, None]).T, np.empty((len(starts) - 1, d + 1, both.shape[1]))
         for own, (first, stop) in zip(sums, pairwise(starts.tolist()), strict=True):
-            np.matmul(weighted[:, first:stop], both[first:stop], out=own)
+            weighted[:, first:stop].dot(both[first:stop], own)
         weight = sums[:, d, d]
         means = sums[:, d] / weight[:, None]
         scatter = sums[:, :d] - sums[:, :d, d, None] * means[:, None]

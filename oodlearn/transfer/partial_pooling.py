@@ -83,10 +83,12 @@ class PartialPooling(Transfer):
             raw = rough.raw(Z) if rough else rows.y[None]
             axes, beyond, offset = np.eye(Z.shape[1]), 0.0, 0.0
         design = np.concatenate([Z, np.ones((len(Z), 1))], axis=1)
-        for _ in range(MOST_STEPS if classifies else 1):
+        for _ in range(MOST_STEPS):
             pulls, curvatures = derivatives(rows, raw, LEAST_CURVATURE)
             aims = (raw - offset - pulls / curvatures).T
             model = MixedModel(design, aims, curvatures, starts, rows.n_classes == 2)
+            if not classifies:  # One step is exact.
+                break
             raw, last = offset + _by_domain(design, model.coef, starts), raw
             moves = ((raw - last) ** 2).mean(axis=0)
             if max(moves.mean(), moves[: starts[1]].mean()) < SETTLED**2:
@@ -101,11 +103,8 @@ class PartialPooling(Transfer):
         coef, intercept = unscaled(model.coef)
         found = PooledRule(coef[0], intercept[0], classifies)
         found.sources = LinearRule(coef[1:], intercept[1:], classifies)
-        own, raw, curvatures = (
-            rows.take(np.arange(target.stop)),
-            raw[:, target].copy(),
-            curvatures[target],
-        )
+        own, curvatures = rows.take(np.arange(target.stop)), curvatures[target]
+        raw = found.raw(own.X)
         groups = Groups(own.groups, own.is_target)
         white = _within_reach(design[target], model.first_covariance(), curvatures)
         raw += groups.moves(white.take(groups.rows, axis=1), derivatives(own, raw)[0], curvatures)
