@@ -32,7 +32,9 @@ def wide_ridge(nest: Nest, alpha: float, intercept: bool) -> Stacked | None:
     Y = np.column_stack([(rows.y - level) / unit, np.ones(len(X))]).astype(X.dtype)
     if rows.weight is not None:
         X, Y = (each * np.sqrt(w, dtype=X.dtype)[:, None] for each in (X, Y))
-    problem, few = _Problem(X, Y, nest.n, alpha, intercept), nest.m <= X.shape[1]
+    # Where the largest m needs the features' scatter, that of fewer rows comes free.
+    few = nest.m <= X.shape[1] / (1 if nest.m[-1] <= X.shape[1] else 2)
+    problem = _Problem(X, Y, nest.n, alpha, intercept)
     by_m = np.vstack([*problem.among_rows(nest.m[few]), *problem.among_features(nest.m[~few])])
     by_n = by_m.reshape(len(nest.m), len(nest.n), -1).swapaxes(0, 1).reshape(len(by_m), 1, -1)
     rules = unit * by_n.astype(float)
