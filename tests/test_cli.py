@@ -1,7 +1,10 @@
 import os
+import re
+import signal
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -137,3 +140,34 @@ def test_the_options_for_columns_reach_the_task(patients, capsys):
     printed = capsys.readouterr().out
     for part in ("'A + C'", "the latest 20 target rows", "7 features", "average precision"):
         assert part in printed
+
+
+def command(arguments):
+    """As the installed script runs it: without the working directory on the path."""
+    program = [sys.executable, "-P", "-m", "oodlearn", *arguments.split()]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen(program, **pipes, text=True, start_new_session=True)
+
+
+@pytest.mark.parametrize("copies", [1, 400, 1000])  # joblib would share the last two's memory.
+def test_the_commands_workers_write_the_report_of_one_process(patients, tmp_path, copies):
+    many = pd.concat([patients] * copies)
+    many.assign(dose=many.dose + np.arange(len(many)) / 1e6).to_csv("table.csv", index=False)
+    (tmp_path / "random.py").write_text("raise SystemExit('the wrong module')")
+    run = f"{RUN} --learner lda --loss zero_one"
+    assert main(f"{run} --jobs 1 --out alone.html".split()) == 0
+    _, printed = command(f"{run} --jobs 2").communicate()
+    assert (tmp_path / "report.html").read_bytes() == (tmp_path / "alone.html").read_bytes()
+    assert all("fits" in line for line in printed.split("\n") if line.strip()), printed
+
+
+@pytest.mark.skipif(os.name != "posix", reason="It signals a process group.")
+@pytest.mark.parametrize("interrupts", [True, False])
+def test_a_command_that_is_stopped_leaves_no_worker(interrupts):
+    run = command(f"{RUN} --learner lda --trials 100000 --jobs 2")
+    while not re.search(r"[1-9][\d,]* of", run.stderr.readline()):
+        assert run.poll() is None
+    os.killpg(run.pid, signal.SIGINT) if interrupts else run.kill()
+    _, printed = run.communicate(timeout=60)  # It returns once no process holds the pipes.
+    assert run.returncode == (130 if interrupts else -signal.SIGKILL)
+    assert "Traceback" not in printed

@@ -6,13 +6,11 @@ import io
 import re
 import sys
 from collections.abc import Sequence
-from contextlib import nullcontext
-from pathlib import Path
 
 import oodlearn as ood
 from oodlearn.cli import commands
 from oodlearn.cli.parser import parse
-lazy from oodlearn.cli.workers import forked_workers
+from oodlearn.cli.workers import start_fork_server
 
 _KEYWORDS = "loss|seed|groups|features|categorical|encoding|text|embed|time|subgroups|labels"
 
@@ -25,9 +23,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     gc.set_threshold(100_000)  # The imports make very many objects that are no garbage,
     atexit.register(gc.freeze)  # and that need no search at the end.
     try:
-        forks = arguments is None and "table" in options  # The process is the command's own.
-        with forked_workers(Path(options.table), options.jobs) if forks else nullcontext():
-            getattr(commands, options.command)(options)
+        owns_process = arguments is None
+        options.forks = owns_process and "jobs" in options and start_fork_server(options.jobs)
+        getattr(commands, options.command)(options)
     except KeyboardInterrupt:
         resumes = " The same command carries on." if options.store else ""
         print(f"oodlearn: interrupted.{resumes}", file=sys.stderr)

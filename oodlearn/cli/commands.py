@@ -7,6 +7,7 @@ from typing import Any
 import oodlearn as ood
 from oodlearn.cli.learners import ADAPTIVE, make_learner
 from oodlearn.cli.outputs import choose_path, is_own_page
+from oodlearn.cli.workers import workers_for
 lazy from oodlearn.models.predictions import with_predictions, write_table
 lazy from oodlearn.tasks.tables.frames import Roles
 
@@ -28,7 +29,8 @@ def advise(options: Namespace) -> None:
         raise ValueError("--predictions needs --predict, the file of new rows.")
     names = [name.removeprefix(ADAPTIVE) for name in options.learner or ()]
     learners = {f"{name} model": make_learner(name, task) for name in names} or None
-    advice = ood.advise(task, learners, options.seed, options.jobs, options.store)
+    with workers_for(task, options):
+        advice = ood.advise(task, learners, options.seed, options.jobs, options.store)
     _show(advice, out)
     if new:
         write_table(with_predictions(advice.model, rows, str(task.data.label)), path)
@@ -48,7 +50,8 @@ def run(options: Namespace) -> None:
         "trials": "auto" if options.trials is None else options.trials,
         "n_jobs": options.jobs,
     }
-    _show(ood.sweep({task.data.domains[0]: task}, learners, **settings), out)
+    with workers_for(task, options):
+        _show(ood.sweep({task.data.domains[0]: task}, learners, **settings), out)
 
 
 def report(options: Namespace) -> None:

@@ -1,4 +1,4 @@
-"""Spare a run on a small table the start of its workers, which takes as long as its fits.
+"""Spare a command the start of its workers, which on a small table takes as long as the fits.
 
 A fork server imports the library while the command does, and each worker is a copy of it. Scripts
 do without, since each such worker would run the script again.
@@ -6,27 +6,34 @@ do without, since each such worker would run the script again.
 
 import multiprocessing
 import os
+from argparse import Namespace
 from contextlib import AbstractContextManager, nullcontext
-from multiprocessing import forkserver
-from pathlib import Path
+from typing import Any
+lazy from multiprocessing import forkserver
 
 lazy from joblib import parallel_config
 lazy from joblib.externals.loky.backend.context import set_start_method
 
-# joblib cannot share memory with forked workers, so each block of trials carries the table.
-SMALL_BYTES = 2**20
+MOST_BYTES = 2**22  # joblib shares no memory with forked workers, so each block carries the table.
 
 
-def forked_workers(table: Path, jobs: int) -> AbstractContextManager[object]:
-    """Where that is safe and pays, a context in which workers are forked, and draw figures."""
+def start_fork_server(jobs: int) -> bool:
+    """Whether it was started."""
     is_safe = multiprocessing.get_all_start_methods()[0] == "forkserver"  # Python's own choice.
-    is_small = table.is_file() and table.stat().st_size <= SMALL_BYTES
-    if not (is_safe and is_small and jobs not in (0, 1) and os.process_cpu_count() != 1):
-        return nullcontext()
+    if not is_safe or jobs == 1 or os.process_cpu_count() == 1:
+        return False
+    os.environ["PYTHONSAFEPATH"] = "1"  # Or it would import a `random.py` from the user's folder.
     forkserver.set_forkserver_preload(["oodlearn.cli.preloaded"])
     try:
         forkserver.ensure_running()
     except OSError:  # It needs a socket, and a temporary folder.
+        return False
+    return True
+
+
+def workers_for(task: Any, options: Namespace) -> AbstractContextManager[object]:
+    """Where workers are forked they cost nothing, and so draw the report's figures too."""
+    if not options.forks or task.data.row_bytes * sum(task.data.sizes) > MOST_BYTES:
         return nullcontext()
     set_start_method("forkserver")
-    return parallel_config(n_jobs=jobs, max_nbytes=None)
+    return parallel_config(n_jobs=options.jobs, max_nbytes=None)

@@ -86,10 +86,11 @@ class Job:
         with self._conditions() as raised, install_timer("numba:compiler_lock", compiling.append):
             start = time.perf_counter()
             for i, (resample, trial, in_detail) in enumerate(runs):
-                details = (
-                    a[i] if in_detail and a is not None else None for a in (constant, influence)
-                )
-                self._run_trial(resample, trial, Sheet(risk[i], fallback[i], *details))
+                sheet = Sheet(risk[i], fallback[i])
+                if in_detail:
+                    sheet.constant = constant[i]
+                    sheet.influence = None if influence is None else influence[i]
+                self._run_trial(resample, trial, sheet)
                 if not self.checked:
                     set_config(skip_parameter_validation=True)
                     self.checked = True

@@ -1,7 +1,6 @@
 """Score one learner on the nested samples of one trial."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -20,16 +19,17 @@ class CellError(Exception):
     """Its arguments are the m and n at which its cause was raised."""
 
 
-class Sheet(NamedTuple):
+@dataclass(slots=True)
+class Sheet:
     """One trial's part of `Scores`, to be filled in: loss × n × m. None is not asked for."""
 
     risk: Array
     fallback: Array
-    constant: Array | None
-    influence: Array | None
+    constant: Array | None = None
+    influence: Array | None = None
 
     def part(self, n: slice, m: slice) -> Sheet:
-        details = (None if each is None else each[:, n, m] for each in self[2:])
+        details = (None if a is None else a[:, n, m] for a in (self.constant, self.influence))
         return Sheet(self.risk[:, n, m], self.fallback[:, n, m], *details)
 
 
@@ -42,8 +42,8 @@ class Scorer:
     def score(self, trial: Trial, sheet: Sheet) -> None:
         nest = trial.nest
         done = self._score_together(trial, sheet)
+        self._score_test_rows(trial, sheet)
         for i, n in enumerate(nest.n.tolist()):
-            self._score_test_rows(trial, i, sheet)
             if all(done[i]):
                 continue
             tests = [holdout.for_size(i) for holdout in trial.holdouts]
@@ -106,21 +106,28 @@ class Scorer:
     def _influence(self, measure: Measure, truth: Truth, outputs: Array, into: Array) -> Array:
         return self.losses[measure.loss].influence(truth, outputs, into.shape[-1])
 
-    def _score_test_rows(self, trial: Trial, i: int, sheet: Sheet) -> None:
-        """What the test rows of the i-th n say without any fit."""
+    def _score_test_rows(self, trial: Trial, sheet: Sheet) -> None:
+        """What the test rows say without any fit."""
         for holdout in trial.holdouts:
             for measure in holdout.measures:
-                ranks, guess = measure.needs == "scores", self.constants[measure.loss]
-                if ranks and len(y := holdout.truth.y) and np.ptp(y[holdout.rows(i)]) == 0:
-                    sheet.fallback[measure.loss, i] = True  # One class cannot be ranked.
-                if sheet.constant is None or guess is None:
-                    continue
-                truth = holdout.truth.take(holdout.rows(i))
-                if ranks and not guess.ndim:  # A closed form reads a class off its score.
-                    guess = np.arange(trial.nest.rows.n_predicted) == guess
-                shape = 1, len(truth.y) or holdout.X.shape[0], *guess.shape
-                outputs = np.full(shape, guess, float if guess.ndim else guess.dtype)
-                sheet.constant[measure.loss, i] = measure.risks(truth, outputs)[0]
+                if measure.needs == "scores" or sheet.constant is not None:
+                    for i in range(len(trial.nest.n)):
+                        self._score_constant(trial, holdout, measure, sheet, i)
+
+    def _score_constant(
+        self, trial: Trial, test: Holdout, measure: Measure, sheet: Sheet, i: int
+    ) -> None:
+        ranks, guess = measure.needs == "scores", self.constants[measure.loss]
+        truth = test.truth.take(test.rows(i))
+        if ranks and len(truth.y) and np.ptp(truth.y) == 0:
+            sheet.fallback[measure.loss, i] = True  # One class cannot be ranked.
+        if sheet.constant is None or guess is None:
+            return
+        if ranks and not guess.ndim:  # A closed form reads a class off its score.
+            guess = np.arange(trial.nest.rows.n_predicted) == guess
+        shape = 1, len(truth.y) or test.X.shape[0], *guess.shape
+        outputs = np.full(shape, guess, float if guess.ndim else guess.dtype)
+        sheet.constant[measure.loss, i] = measure.risks(truth, outputs)[0]
 
 
 @kernel

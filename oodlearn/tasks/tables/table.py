@@ -81,6 +81,7 @@ class Table(Data):
         else:
             self.y = number_separately(self.examples.labels, self.domain)
             self.all_classes = np.arange(self.y.max() + 1)
+        self._measures = [on_labels(i, each) for i, each in enumerate(self.losses)]
         self._splitter = Splitter(self.layout, self.y, self.stage)
 
     def _check_target(self) -> None:
@@ -143,7 +144,7 @@ class Table(Data):
     def rows(self, index: Array, unlabelled: Any = None) -> Rows:
         X, groups = take(self.X, index), self.layout.units_of(index)
         own = len(self.classes) if self.separate and self.classes is not None else 0
-        labelled = X, self.y[index], self.all_classes, None, self.domain[index], groups
+        labelled = X, self.y.take(index), self.all_classes, None, self.domain.take(index), groups
         return Rows(*labelled, self.form, unlabelled, own)
 
     def every_row(self) -> tuple[Rows, Preprocessor | None]:
@@ -224,8 +225,7 @@ class Table(Data):
         nest = Nest(self.rows(split.training, unlabelled), request.m, request.n, keys.learner)
         subgroup, test = self.examples.subgroup, split.test
         truth = Truth(self.y, self.classes, self._bucket, subgroup).take(test)
-        measures = [on_labels(i, loss) for i, loss in enumerate(self.losses)]
-        trial = Trial(nest, [Holdout(take(self.X, test), truth, measures, split.fair)])
+        trial = Trial(nest, [Holdout(take(self.X, test), truth, self._measures, split.fair)])
         if len(self.incomplete) or self.words:
             return preprocess(trial, self.incomplete, self.words)
         return [trial]
