@@ -33,6 +33,8 @@ LEARNERS = [
     own.Standardized(own.Ridge()),
     own.Standardized(own.LinearDiscriminantAnalysis()),
     own.Standardized(own.LogisticRegression()),
+    own.Standardized(own.RidgeCV()),
+    own.Standardized(own.LogisticRegressionCV()),
     own.Standardized(own.KNeighborsClassifier()),
     own.Oversampled(own.LogisticRegression()),
     own.Oversampled(own.LogisticRegression(), borderline=True),

@@ -8,6 +8,7 @@ from scipy import sparse
 from sklearn import linear_model
 
 from oodlearn.fitting import Nest, Rows, prepare
+from oodlearn.kernels.inverses import inverses
 from oodlearn.kernels.linalg import solve_min_norm
 from oodlearn.kernels.products import add_combinations, inner_products
 from oodlearn.learners import (
@@ -20,6 +21,16 @@ from oodlearn.learners import (
 from oodlearn.learners.linear.linear_learner import row_space
 
 SEEDS, SMALL = st.integers(0, 10**6), st.integers(1, 9)
+
+
+@given(SEEDS, st.integers(1, 60), SMALL, st.integers(0, 9))
+def test_inverses_side_by_side_are_lapacks(seed, count, size, penalised):
+    X, ridges = np.random.default_rng(seed).normal(size=(count, size, 12)), np.array([0.1, 1, 30])
+    A = X @ X.swapaxes(1, 2)
+    found, volumes = inverses(np.concatenate([A, X], axis=2), ridges, penalised)
+    added = np.concatenate([A + np.diag(r * (np.arange(size) < penalised)) for r in ridges])
+    assert found == pytest.approx(np.linalg.inv(added))
+    assert volumes == pytest.approx(np.linalg.slogdet(added)[1])
 
 
 @given(SEEDS, SMALL, SMALL, SMALL)

@@ -3,7 +3,7 @@ import pytest
 
 import oodlearn as ood
 from oodlearn.learners import DecisionTreeRegressor, LogisticRegression, Ridge
-from oodlearn.transfer import PartialPooling, TargetOnly, mixed_model
+from oodlearn.transfer import PartialPooling, TargetOnly, mixed_model, partial_pooling
 from tests.sweeping import risks
 
 
@@ -49,6 +49,20 @@ def test_it_is_near_the_better_of_pooling_and_not(spread, classes):
         for each in (PartialPooling(base), base, TargetOnly(base))
     )
     assert partial < (1.0 if spread == 0.6 else 1.12) * min(pooled, alone)
+
+
+@pytest.mark.parametrize("spread", [0, 0.6, 3])
+def test_newtons_method_stops_near_where_it_would_end(spread, monkeypatch):
+    sample, learner = schools(spread, 2).amalgamate(600, 25), PartialPooling(LogisticRegression())
+
+    def probabilities():
+        fitted = learner.fit(sample.X, sample.y, sample_domain=sample.sample_domain)
+        return fitted.predict_proba(sample.X)
+
+    early = probabilities()
+    monkeypatch.setattr(partial_pooling, "SETTLED", 1e-6)
+    monkeypatch.setattr(partial_pooling, "MOST_STEPS", 100)
+    assert np.abs(early - probabilities()).mean() < 0.01
 
 
 def test_it_takes_only_linear_models():

@@ -43,7 +43,7 @@ class _Tuned(LinearLearner):
     def train_scaled_nest(self, nest: Nest) -> Stacked | None:
         def fit(rows: Rows) -> Any:
             scaler = Scaler.of(rows)
-            return scaler.absorbed(self.train(rows.transform(scaler, rows.form), 0))
+            return scaler.absorbed(self.train(rows.with_features(scaler(rows.X)), 0))
 
         return _each_cell(nest, fit)
 
@@ -87,7 +87,9 @@ class _Tuned(LinearLearner):
         return tried(best)[1]
 
 
-def _each_cell(nest: Nest, fit: Callable[[Rows], LinearRule]) -> Stacked:
+def _each_cell(nest: Nest, fit: Callable[[Rows], LinearRule]) -> Stacked | None:
+    if nest.rows.form != "matrix":  # A dense stack of sparse rows' rules could be huge.
+        return None
     return stack_rules(nest, nest.complete(), lambda j, i: fit(nest.cell(nest.m[j], nest.n[i])))
 
 
