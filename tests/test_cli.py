@@ -3,6 +3,7 @@ import re
 import signal
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pandas as pd
@@ -171,3 +172,12 @@ def test_a_command_that_is_stopped_leaves_no_worker(interrupts):
     _, printed = run.communicate(timeout=60)  # It returns once no process holds the pipes.
     assert run.returncode == (130 if interrupts else -signal.SIGKILL)
     assert "Traceback" not in printed
+
+
+def test_a_command_that_is_killed_as_it_draws_leaves_no_worker():
+    run = command(f"{RUN} --learner lda --learner logistic")
+    while "Efficiency is" not in run.stdout.readline():
+        assert run.poll() is None
+    time.sleep(0.3)
+    run.kill()
+    assert "Traceback" not in run.communicate(timeout=30)[1]  # A worker would hold the pipes open.

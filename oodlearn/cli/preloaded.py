@@ -4,10 +4,13 @@ import atexit
 import gc
 import os
 import signal
+from contextlib import suppress
+from functools import partial
 from importlib import import_module
 
 lazy import numpy as np
 
+lazy from oodlearn.engine.backends.local import exit_with
 lazy from oodlearn.fitting import Rows
 lazy from oodlearn.learners.linear.leave_out import LeavingOut
 lazy from oodlearn.transfer.mixed_model import MixedModel
@@ -21,10 +24,14 @@ def _load_late_kernels() -> None:
 
 
 signal.signal(signal.SIGINT, signal.SIG_IGN)  # The command hears Ctrl-C, and stops its workers.
-os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
 atexit.register(os._exit, 0)  # It holds the output open, and has nothing to tidy.
+# Only a process without threads forks safely. The last setting is pyarrow's.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+os.environ["JE_ARROW_MALLOC_CONF"] = "background_thread:false"
 gc.set_threshold(100_000)
-for name in ("engine", "plots", "report.pages"):
-    import_module(f"oodlearn.{name}")
-_load_late_kernels()
+os.register_at_fork(after_in_child=partial(exit_with, os.getppid()))
+with suppress(Exception):  # The command meets the same fault, and reports it.
+    for name in ("plots", "report.pages"):
+        import_module(f"oodlearn.{name}")
+    _load_late_kernels()
 gc.freeze()  # A collection in a worker would copy all the memory that it shares.

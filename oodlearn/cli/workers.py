@@ -14,11 +14,12 @@ lazy from multiprocessing import forkserver
 lazy from joblib import parallel_config
 lazy from joblib.externals.loky.backend.context import set_start_method
 
-MOST_BYTES = 2**22  # joblib shares no memory with forked workers, so each block carries the table.
+# joblib's shared memory fails with forked workers, so each block of trials carries the table.
+MOST_BYTES = 2**22
 
 
 def start_fork_server(jobs: int) -> bool:
-    """Whether it was started."""
+    """Start it where forking is safe and workers may be wanted, and say whether it runs."""
     is_safe = multiprocessing.get_all_start_methods()[0] == "forkserver"  # Python's own choice.
     if not is_safe or jobs == 1 or os.process_cpu_count() == 1:
         return False
@@ -32,7 +33,7 @@ def start_fork_server(jobs: int) -> bool:
 
 
 def workers_for(task: Any, options: Namespace) -> AbstractContextManager[object]:
-    """Where workers are forked they cost nothing, and so draw the report's figures too."""
+    """Forked workers cost nothing to start, so joblib gets them for a report's figures too."""
     if not options.forks or task.data.row_bytes * sum(task.data.sizes) > MOST_BYTES:
         return nullcontext()
     set_start_method("forkserver")

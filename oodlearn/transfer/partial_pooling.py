@@ -1,7 +1,6 @@
 """Give each domain a rule of its own, drawn towards the rule that they share."""
 
 from dataclasses import dataclass, field
-from itertools import pairwise
 
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
@@ -11,18 +10,15 @@ from oodlearn.fitting.preparing import default_name
 from oodlearn.fitting.scaling import Scaler
 from oodlearn.kernels.linalg import factorise
 from oodlearn.learners.linear.leave_out import Groups, derivatives, own_outputs
-from oodlearn.learners.linear.logistic import fit_logistic
 from oodlearn.sampling.features import MATRIX
 from oodlearn.sampling.rows import run_starts
 from oodlearn.transfer.base import Transfer
 from oodlearn.transfer.fine_tuning import as_rule
+from oodlearn.transfer.mixed_logistic import mixed_logistic
 from oodlearn.transfer.mixed_model import MixedModel
 from oodlearn.typing import Array, Estimator
 
 MOST_AXES = 48  # Along which the domains' slopes may differ.
-# Newton's method, for classes, ends with a step that moves the logits by less than SETTLED.
-MOST_STEPS, SETTLED = 5, 0.5
-LEAST_CURVATURE = 0.02  # It damps a step from a wrong start.
 
 
 @dataclass
@@ -70,29 +66,22 @@ class PartialPooling(Transfer):
         scaler, target = Scaler.of(rows), slice(np.count_nonzero(domain < 0))
         whole, rows = rows, rows.take(order)
         Z, classifies = scaler(rows.X), rows.n_classes > 0
+        axes, beyond, offset, first = np.eye(min(Z.shape[1], MOST_AXES)), 0.0, 0.0, None
         if Z.shape[1] > MOST_AXES:
-            rule = as_rule(self._inner.train(whole, seed), scaler, rows.n_classes)
+            plain = as_rule(self._inner.train(whole, seed), scaler, rows.n_classes)
             axes = randomized_svd(
                 scaler(whole.X), min(MOST_AXES, len(Z)), n_iter=2, random_state=0
             )[2]
-            slopes, raw = rule.coef / scaler.unit, rule.raw(rows.X)
-            beyond = slopes - slopes @ axes.T @ axes
+            slopes = plain.coef / scaler.unit
+            first = np.vstack([axes @ slopes.T, plain.intercept + plain.coef @ scaler.mean])
+            beyond = slopes - first[:-1].T @ axes
             Z, offset = Z @ axes.T, beyond @ Z.T
-        else:  # A plain fit is only where Newton's method starts.
-            rough = classifies and fit_logistic(rows.with_features(Z), 1.0, tol=0.01)
-            raw = rough.raw(Z) if rough else rows.y[None]
-            axes, beyond, offset = np.eye(Z.shape[1]), 0.0, 0.0
         design = np.concatenate([Z, np.ones((len(Z), 1))], axis=1)
-        for _ in range(MOST_STEPS):
-            pulls, curvatures = derivatives(rows, raw, LEAST_CURVATURE)
-            aims = (raw - offset - pulls / curvatures).T
-            model = MixedModel(design, aims, curvatures, starts, rows.n_classes == 2)
-            if not classifies:  # One step is exact.
-                break
-            raw, last = offset + _by_domain(design, model.coef, starts), raw
-            moves = ((raw - last) ** 2).mean(axis=0)
-            if max(moves.mean(), moves[: starts[1]].mean()) < SETTLED**2:
-                break
+        if classifies:
+            model, curvatures = mixed_logistic(rows.with_features(Z), design, starts, offset, first)
+        else:
+            aims, curvatures = (rows.y[None] - offset).T, rows.weights
+            model = MixedModel(design, aims, curvatures, starts, False)
 
         def unscaled(coef: Array) -> tuple[Array, Array]:
             own = (coef[..., :-1, :].swapaxes(-1, -2) @ axes + beyond) * scaler.unit
@@ -103,27 +92,22 @@ class PartialPooling(Transfer):
         coef, intercept = unscaled(model.coef)
         found = PooledRule(coef[0], intercept[0], classifies)
         found.sources = LinearRule(coef[1:], intercept[1:], classifies)
-        own, curvatures = rows.take(np.arange(target.stop)), curvatures[target]
-        raw = found.raw(own.X)
-        groups = Groups(own.groups, own.is_target)
-        white = _within_reach(design[target], model.first_covariance(), curvatures)
-        raw += groups.moves(white.take(groups.rows, axis=1), derivatives(own, raw)[0], curvatures)
-        found.held_out = own_outputs(raw, own.y, classifies)
+        own = rows.take(np.arange(target.stop))
+        white = _within_reach(design[target], model.first_covariance(), curvatures[target])
+        found.held_out = _held_out(found, own, white, curvatures[target])
         return found
 
     def leave_out(self, hypothesis: Hypothesis, rows: Rows) -> Array | None:
         groups, target = rows.groups, rows.is_target
-        if groups is not None and set(groups[target].tolist()).intersection(
-            groups[~target].tolist()
-        ):
+        if groups is not None and set(groups[target].tolist()) & set(groups[~target].tolist()):
             return None  # A group's rows in the source would stay in.
         return hypothesis.held_out if isinstance(hypothesis, PooledRule) else None
 
 
-def _by_domain(design: Array, coef: Array, starts: Array) -> Array:
-    """Outputs × rows, each row by its own domain's rule."""
-    runs = zip(coef, pairwise(starts.tolist()), strict=True)
-    return np.concatenate([design[first:stop].dot(own) for own, (first, stop) in runs]).T.copy()
+def _held_out(rule: LinearRule, target: Rows, white: Array, curvatures: Array) -> Array:
+    groups, raw = Groups(target.groups, target.is_target), rule.raw(target.X)
+    raw += groups.moves(white.take(groups.rows, axis=1), derivatives(target, raw)[0], curvatures)
+    return own_outputs(raw, target.y, rule.classifies)
 
 
 def _within_reach(design: Array, covariance: Array, curvatures: Array) -> Array:

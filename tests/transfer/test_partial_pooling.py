@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
+from sklearn.metrics import log_loss
 
 import oodlearn as ood
 from oodlearn.learners import DecisionTreeRegressor, LogisticRegression, Ridge
-from oodlearn.transfer import PartialPooling, TargetOnly, mixed_model, partial_pooling
+from oodlearn.transfer import PartialPooling, TargetOnly, mixed_logistic, mixed_model
 from tests.sweeping import risks
 
 
@@ -60,9 +61,25 @@ def test_newtons_method_stops_near_where_it_would_end(spread, monkeypatch):
         return fitted.predict_proba(sample.X)
 
     early = probabilities()
-    monkeypatch.setattr(partial_pooling, "SETTLED", 1e-6)
-    monkeypatch.setattr(partial_pooling, "MOST_STEPS", 100)
+    monkeypatch.setattr(mixed_logistic, "SETTLED", 1e-6)
+    monkeypatch.setattr(mixed_logistic, "MOST_STEPS", 100)
     assert np.abs(early - probabilities()).mean() < 0.01
+
+
+@pytest.mark.parametrize("classes", [2, 3, 7])
+@pytest.mark.parametrize("features", [5, 60])
+def test_a_source_with_far_other_class_shares_does_not_throw_it_off(classes, features):
+    domain = np.repeat([-1, 0, -1], [100, 2000, 2000])
+    seen, new, losses = slice(2100), slice(2100, None), []
+    for rng in map(np.random.default_rng, range(6)):
+        X = rng.normal(size=(len(domain), features))
+        score = X[:, :5] @ rng.normal(size=5) + rng.normal(size=len(X)) / 2 + 2 * (domain == 0)
+        y = np.quantile(score, np.arange(1, classes) / classes).searchsorted(score)
+        for learner in PartialPooling(LogisticRegression()), LogisticRegression():
+            fitted = learner.fit(X[seen], y[seen], sample_domain=domain[seen])
+            losses.append(log_loss(y[new], fitted.predict_proba(X[new])))
+    partial, pooled = np.reshape(losses, (-1, 2)).T
+    assert (partial < pooled).all()
 
 
 def test_it_takes_only_linear_models():

@@ -144,13 +144,13 @@ def _run_block(
     caller: int, environment: dict[str, str], pickled: PickledJobs, block: Block
 ) -> Outcome:
     if os.getpid() != caller:
-        _exit_with(caller)
+        exit_with(caller)
         os.environ.update(environment)  # A worker has that of the sweep that started it.
     return run_block(pickled, block)
 
 
 @cache
-def _exit_with(pid: int) -> None:
+def exit_with(pid: int) -> None:
     """A caller that is killed cannot stop its workers, so each watches for that."""
 
     def watch() -> None:
