@@ -20,7 +20,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):  # A console's code page may lack a user's names.
             stream.reconfigure(errors="backslashreplace")
     options = parse(arguments)
-    gc.set_threshold(100_000)  # The imports make very many objects that are no garbage,
+    gc.set_threshold(100_000)  # Compiling and drawing make very many objects that are no garbage,
     atexit.register(gc.freeze)  # and that need no search at the end.
     try:
         owns_process = arguments is None

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import oodlearn as ood
+from oodlearn.cli.imports import import_for_good
 from oodlearn.cli.learners import ADAPTIVE, make_learner
 from oodlearn.cli.outputs import choose_path, is_own_page
 from oodlearn.cli.workers import workers_for
@@ -72,6 +73,7 @@ def _show(outcome: Any, out: Path) -> None:
 
 
 def _task(options: Namespace) -> Any:
+    import_for_good("engine", "transfer")
     names = ["label", "domain", "target", "source", "groups", "time", "embed", "labels", "encoding"]
     given = {name: getattr(options, name) for name in names}
     columns = {name: getattr(options, name) for name in ("features", "categorical", "text")}

@@ -6,10 +6,10 @@ import os
 import signal
 from contextlib import suppress
 from functools import partial
-from importlib import import_module
 
 lazy import numpy as np
 
+from oodlearn.cli.imports import import_for_good
 lazy from oodlearn.engine.backends.local import exit_with
 lazy from oodlearn.fitting import Rows
 lazy from oodlearn.learners.linear.leave_out import LeavingOut
@@ -28,10 +28,8 @@ atexit.register(os._exit, 0)  # It holds the output open, and has nothing to tid
 # Only a process without threads forks safely. The last setting is pyarrow's.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
 os.environ["JE_ARROW_MALLOC_CONF"] = "background_thread:false"
-gc.set_threshold(100_000)
-os.register_at_fork(after_in_child=partial(exit_with, os.getppid()))
+gc.set_threshold(100_000)  # As the command does.
 with suppress(Exception):  # The command meets the same fault, and reports it.
-    for name in ("plots", "report.pages"):
-        import_module(f"oodlearn.{name}")
+    import_for_good("engine", "transfer", "plots", "report.pages")
     _load_late_kernels()
-gc.freeze()  # A collection in a worker would copy all the memory that it shares.
+os.register_at_fork(after_in_child=partial(exit_with, os.getppid()))
