@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from oodlearn.kernels import kernel
-from oodlearn.kernels.bits import as_float
+from oodlearn.kernels.bits import as_bits, as_float
 from oodlearn.typing import Array
 
 _SERIES = tuple(1 / math.factorial(k) for k in range(11, -1, -1))
@@ -15,12 +15,13 @@ _LN2 = math.log(2)
 @kernel
 def _exponential(x: float) -> float:
     x = min(max(x, -700.0), 700.0)
-    doublings = np.floor(x * (1 / _LN2) + 0.5)
+    doublings = np.rint(x * (1 / _LN2))
     rest = x - doublings * _LN2
-    even, odd, square = 0.0, 0.0, rest * rest  # Two short chains run side by side.
-    for k in range(0, len(_SERIES), 2):
+    odd, even, square = _SERIES[0], _SERIES[1], rest * rest  # Two short chains run side by side.
+    for k in range(2, len(_SERIES), 2):
         odd, even = odd * square + _SERIES[k], even * square + _SERIES[k + 1]
-    return (even + rest * odd) * as_float((np.int64(np.int32(doublings)) + 1023) << 52)
+    # Adding 2⁵² puts a whole number in the last bits, from where it is shifted into the exponent.
+    return (even + rest * odd) * as_float(as_bits(doublings + (2.0**52 + 1023)) << 52)
 
 
 @kernel

@@ -69,13 +69,16 @@ def _upper(lower: float, length: float, features: int) -> float:
 def _keep_least(bounds: Array, start: int, stop: int, least: Array) -> None:
     """Insert into each input's sorted list the least bound of each of a few groups of rows."""
     k, inputs = least.shape
-    group, carried = 1 + (stop - start) // (8 * k), np.empty(inputs, np.float32)
+    group, carried = 1 + (stop - start) // (3 * k), np.empty(inputs, np.float32)
     for first in range(start, stop, group):
         for i in range(inputs):
             carried[i] = np.inf
-        for row in range(first, min(first + group, stop)):
+        last = min(first + group, stop) - 1
+        for a in range(first, last + 1, 4):
+            b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
             for i in range(inputs):
-                carried[i] = min(carried[i], bounds[row, i])
+                four = min(min(bounds[a, i], bounds[b, i]), min(bounds[c, i], bounds[d, i]))
+                carried[i] = min(carried[i], four)
         for place in range(k):
             for i in range(inputs):
                 old, new = least[place, i], carried[i]
@@ -86,7 +89,7 @@ def _keep_least(bounds: Array, start: int, stop: int, least: Array) -> None:
 def _mark(bounds: Array, lengths: Array, features: int, sizes: Array, sides: int, k: int) -> Array:
     """A bit for each row and input: whether it may be among the k nearest of its first cell."""
     inputs = len(lengths)
-    marks = np.zeros(((len(bounds) >> 6) + 1, inputs), np.int64)
+    marks = np.zeros(((len(bounds) >> 5) + 1, inputs), np.uint32)
     least, limits = np.empty((k, inputs), np.float32), np.empty(inputs, np.float32)
     for s in range(len(sizes)):
         if s in (0, sides):
@@ -97,7 +100,7 @@ def _mark(bounds: Array, lengths: Array, features: int, sizes: Array, sides: int
             limits[i] = _upper(least[k - 1, i] + lengths[i], lengths[i], features) - lengths[i]
         for row in range(start, sizes[s]):
             for i in range(inputs):
-                marks[row >> 6, i] |= 0 if bounds[row, i] > limits[i] else 1 << (row & 63)
+                marks[row >> 5, i] |= 0 if bounds[row, i] > limits[i] else 1 << (row & 31)
     return marks
 
 
@@ -106,9 +109,9 @@ def _marked(marks: Array, i: int, rows: Array) -> int:
     """List the rows that are marked for input i, and count them."""
     count = 0
     for word in range(len(marks)):
-        bits = marks[word, i]
+        bits = np.int64(marks[word, i])
         while bits:
-            rows[np.uint64(count)] = (word << 6) + lowest_bit(bits)
+            rows[np.uint64(count)] = (word << 5) + lowest_bit(bits)
             bits, count = bits & (bits - 1), count + 1
     return count
 

@@ -16,7 +16,7 @@ from oodlearn.typing import Array
 
 NODES_AT_A_TIME = 2**18
 CACHED_ENTRIES = 2**18  # Of X. A copy fetches them in order, before every tree reads them.
-FEW_NODES = 300  # In a tree. With fewer, it is quicker to test every row at each than to walk.
+FEW_NODES = 200  # In a tree. With fewer, it is quicker to test every row at each than to walk.
 STRIP = 512  # Rows that are tested so at a time.
 LANES = 16  # Rows that walk down a tree together, so that the processor overlaps their steps.
 
