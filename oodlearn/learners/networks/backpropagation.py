@@ -10,6 +10,7 @@ import numpy as np
 
 from oodlearn.kernels import kernel
 from oodlearn.kernels.exponential import exponentiate, softmax
+from oodlearn.kernels.products import FEW_VECTORS, inner_products
 from oodlearn.kernels.random import random_key, shuffle
 from oodlearn.typing import Array
 
@@ -47,18 +48,15 @@ def layers(parameters: Array, shape: Shape) -> tuple[Array, Array, Array]:
 
 @kernel
 def _read_patches(X: Array, rows: Array, patches: Array) -> Array:
+    """A line for each input and for the bias, and a column for each row under each patch."""
     count, inputs = patches.shape
-    Z = np.empty((count * len(rows), inputs + 1))
+    Z = np.empty((inputs + 1, count * len(rows)))
+    Z[inputs] = 1.0
     for p in range(count):
-        for i in range(len(rows)):
-            at, row = p * len(rows) + i, rows[i]
-            if count == 1 and inputs == X.shape[1]:
-                for a in range(inputs):
-                    Z[at, a] = X[row, a]
-            else:
-                for a in range(inputs):
-                    Z[at, a] = X[row, patches[p, a]] if patches[p, a] >= 0 else 0.0
-            Z[at, inputs] = 1.0
+        for a in range(inputs):
+            first, feature = np.uint64(p * len(rows)), patches[p, a]
+            for i in range(np.uint64(len(rows))):
+                Z[a, first + i] = X[np.uint64(rows[i]), np.uint64(feature)] if feature >= 0 else 0.0
     return Z
 
 
@@ -130,8 +128,8 @@ def _through_pool(errors: Array, windows: Array, largest: Array) -> Array:
 @kernel
 def _forward(parameters: Array, shape: Shape, Z: Array) -> tuple[Array, Array, Array]:
     filters, weights, biases = layers(parameters, shape)
-    rows = len(Z) // len(shape.patches)
-    windows = np.dot(filters, Z.T).reshape(-1, shape.pool, rows)
+    rows = Z.shape[1] // len(shape.patches)
+    windows = np.dot(filters, Z).reshape(-1, shape.pool, rows)
     _activate(windows.reshape(-1), shape.activation)
     hidden = _pool(windows)
     raw = (
@@ -200,7 +198,11 @@ def backward(
     else:
         np.dot(hidden, errors[0], to_weights[0])
     back = _through_output(weights, errors, hidden, shape.activation)
-    np.dot(_through_pool(back, windows, hidden).reshape(shape.filters, -1), Z, to_filters)
+    back = _through_pool(back, windows, hidden).reshape(shape.filters, -1)
+    if len(Z) <= FEW_VECTORS:
+        inner_products(to_filters, back, Z)
+    else:
+        np.dot(back, Z.T, to_filters)
     for k in range(shape.outputs):
         to_biases[k] = errors[k].sum()
     for layer, to_layer, bias in ((filters, to_filters, 1), (weights, to_weights, 0)):
