@@ -20,7 +20,7 @@ def _load_late_kernels() -> None:
     """A sweep comes to these last, so on a first run two cores share the compiling."""
     X, y, groups = np.eye(4, 2), np.arange(4.0), np.arange(4) // 2
     LeavingOut(Rows(X, y, groups=groups), np.ones(4, bool)).outputs(y[None], 1.0)
-    MixedModel(np.c_[X, np.ones(4)], y[:, None], np.ones(4), np.array([0, 2, 4]), True)
+    MixedModel(np.c_[X, np.ones(4)], y[:, None], np.ones(4), np.array([0, 2, 4]), (1, 1))
 
 
 signal.signal(signal.SIGINT, signal.SIG_IGN)  # The command hears Ctrl-C, and stops its workers.

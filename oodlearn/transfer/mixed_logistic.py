@@ -13,7 +13,10 @@ from oodlearn.typing import Array
 
 MOST_STEPS, MOST_HALVINGS = 12, 6
 SETTLED = 0.5  # A step is the last if it moves the rows' logits less, at the root mean square.
-LEAST_CURVATURE = 0.005
+LEAST_CURVATURE = 0.02
+# With more than two classes the curvature is a mean over them, so the noise is estimated. As the
+# classes come apart that estimate would fall to 0, and take the penalties with it.
+LEAST_NOISE = 0.2
 MOST_EXCESS = 0.75  # See `_lengths`. A quadratic has ½, and from 1 on a step may do harm.
 
 
@@ -28,10 +31,11 @@ def mixed_logistic(
         plain = fit_logistic(rows, 1.0, tol=0.01)
         start = np.vstack([plain.coef.T, plain.intercept])
     shared, coef, raw = start, start, offset + start.T @ design.T
+    noise = (1, 1) if rows.n_classes == 2 else (LEAST_NOISE, np.inf)
     for _ in range(MOST_STEPS):
         pulls, curvatures = derivatives(rows, raw, LEAST_CURVATURE)
         aims = (raw - offset - pulls / curvatures).T
-        model = MixedModel(design, aims, curvatures, starts, rows.n_classes == 2)
+        model = MixedModel(design, aims, curvatures, starts, noise)
         move = _by_domain(design, model.coef - coef, starts)
         lengths = _lengths(rows, raw, move, pulls, curvatures, starts)
         model.shared = shared = shared + lengths.min() * (model.shared - shared)

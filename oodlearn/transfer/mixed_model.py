@@ -64,10 +64,12 @@ class MixedModel:
     """`design` has the features and a column of ones, and Y the outputs, which share their spreads.
 
     Domain j has the rows from `starts[j]` to `starts[j + 1]`. `shared` is the mean rule, as columns
-    × outputs, and `coef` has such a rule for each domain.
+    × outputs, and `coef` has such a rule for each domain. `noise` bounds the noise's variance.
     """
 
-    def __init__(self, design: Array, Y: Array, w: Array, starts: Array, unit_noise: bool) -> None:
+    def __init__(
+        self, design: Array, Y: Array, w: Array, starts: Array, noise: tuple[float, float]
+    ) -> None:
         (rows, outputs), d, self.level = Y.shape, design.shape[1] - 1, w @ Y / w.sum()
         self.seen = seen = Domains.of(design, Y - self.level, w, starts)
         self.of_means = of_means = 1 / (1 / seen.weight + _INTERCEPTS[:, None])  # Precisions.
@@ -87,8 +89,8 @@ class MixedModel:
         squares = seen.squares + of_means @ (seen.mean**2).sum(axis=1, keepdims=True)
         squares = np.maximum(squares - (self.rules * pull).sum(axis=(3, 4)), 0)
         count = max(rows - 1, 1) * outputs
-        self.noise = np.ones(grid) if unit_noise else squares / count + 1e-300
-        evidence = -(outputs * volume + (squares if unit_noise else count * np.log(self.noise))) / 2
+        self.noise = (squares / count).clip(*noise)
+        evidence = -(outputs * volume + squares / self.noise + count * np.log(self.noise)) / 2
         self.shares = np.exp(evidence - evidence.max())
         self.shares /= self.shares.sum()
         self.shared, self.coef = self._mean_rules()

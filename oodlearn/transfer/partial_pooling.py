@@ -81,7 +81,7 @@ class PartialPooling(Transfer):
             model, curvatures = mixed_logistic(rows.with_features(Z), design, starts, offset, first)
         else:
             aims, curvatures = (rows.y[None] - offset).T, rows.weights
-            model = MixedModel(design, aims, curvatures, starts, False)
+            model = MixedModel(design, aims, curvatures, starts, (1e-300, np.inf))
 
         def unscaled(coef: Array) -> tuple[Array, Array]:
             own = (coef[..., :-1, :].swapaxes(-1, -2) @ axes + beyond) * scaler.unit

@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from scipy.ndimage import rotate
+from sklearn.datasets import load_digits
 from sklearn.metrics import log_loss
 
 import oodlearn as ood
@@ -19,7 +21,7 @@ def test_at_fixed_spreads_it_is_the_normal_posterior(monkeypatch):
     prior = 1e7 + X @ X.T + (domain == domain[:, None]) * (0.7 + 0.2 * centred @ centred.T)
     gain = prior @ np.linalg.inv(prior + np.diag(1 / w))
     design = np.c_[X, np.ones(30)]
-    found = mixed_model.MixedModel(design, y[:, None], w, np.array([0, 8, 10, 30]), True)
+    found = mixed_model.MixedModel(design, y[:, None], w, np.array([0, 8, 10, 30]), (1, 1))
     assert (design * found.coef[domain, :, 0]).sum(axis=1) == pytest.approx(gain @ y, abs=1e-5)
     covariance = design[:8] @ found.first_covariance() @ design[:8].T
     assert covariance == pytest.approx((gain / w)[:8, :8], abs=1e-5)
@@ -80,6 +82,17 @@ def test_a_source_with_far_other_class_shares_does_not_throw_it_off(classes, fea
             losses.append(log_loss(y[new], fitted.predict_proba(X[new])))
     partial, pooled = np.reshape(losses, (-1, 2)).T
     assert (partial < pooled).all()
+
+
+def test_many_classes_that_come_apart_are_not_overfitted():
+    X, y = load_digits(return_X_y=True)
+    turned = rotate(X[1::2].reshape(-1, 8, 8), 25, (1, 2), reshape=False, order=1).reshape(-1, 64)
+    task = ood.Task.from_arrays((X[::2] / 16, y[::2]), (turned / 16, y[1::2]))
+    partial, pooled = (
+        risks(task, each, m=500, n=160).reshape(2, 5)[1].mean()
+        for each in (PartialPooling(LogisticRegression()), LogisticRegression())
+    )
+    assert partial < pooled
 
 
 def test_it_takes_only_linear_models():
