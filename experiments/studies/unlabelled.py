@@ -3,7 +3,8 @@
 The target is 8 × 8 digits (Alpaydin and Kaynak), and the source 500 others, turned by 25°. skada's
 methods get 300 unlabelled target rows and use no target label. All use logistic regression.
 Optimal transport beats `Adaptive` with up to 10 labels. `Adaptive` clearly beats the source alone
-and reweighting from 20 labels on, and all four from 40: four labels a class.
+and reweighting from 10 labels on, and all four from 40: four labels a class. One constant of
+`PartialPooling`, which `Adaptive` draws on, was set on these digits.
 """
 
 import pandas as pd

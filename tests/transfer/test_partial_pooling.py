@@ -87,7 +87,7 @@ def test_a_source_with_far_other_class_shares_does_not_throw_it_off(classes, fea
 def test_many_classes_that_come_apart_are_not_overfitted():
     X, y = load_digits(return_X_y=True)
     turned = rotate(X[1::2].reshape(-1, 8, 8), 25, (1, 2), reshape=False, order=1).reshape(-1, 64)
-    task = ood.Task.from_arrays((X[::2] / 16, y[::2]), (turned / 16, y[1::2]))
+    task = ood.Task.from_arrays((X[::2] / 16, y[::2]), (turned / 16, y[1::2]), "zero_one")
     partial, pooled = (
         risks(task, each, m=500, n=160).reshape(2, 5)[1].mean()
         for each in (PartialPooling(LogisticRegression()), LogisticRegression())
